@@ -115,16 +115,16 @@ impl Rig {
         Ok(self.prefix(&self.model.info.tokenizer.encode(prompt)?.ids))
     }
 
-    /// Opens the terminal interface on `prompt` in its default display, without details. It has an empty cache, and
-    /// renders to a buffer of `size` columns and rows.
+    /// Opens the terminal interface on `prompt` in the plain view, which is the default. The model's cache starts
+    /// empty, and the interface renders to a buffer of `size` columns and rows.
     pub fn plain_screen(&self, prompt: &str, size: (u16, u16)) -> Result<Screen> {
         let mut app = App::new(Session::new(self.setup.clone(), Pending::Prompt(Input::Text(prompt.into()))));
         app.set_size(size);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
     }
 
-    /// Writes an exploration whose tree has `nodes` nodes to `path`. One run comes from the model, and the rest are
-    /// random branches that reuse that run's scores.
+    /// Writes to `path` an exploration whose tree of paths has `nodes` nodes, each of which is one token. One run comes
+    /// from the model, and the other nodes are random branches that reuse that run's scores.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
         let run = Run::new(self.prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
@@ -185,7 +185,8 @@ impl Screen {
         self.0.settle();
     }
 
-    /// Runs one step of the most urgent background job. Returns false if there was no work to do.
+    /// Does one short unit of work on the terminal interface's most urgent background computation. Returns false if
+    /// there was no work to do.
     pub fn step(&mut self) -> bool {
         self.0.step()
     }

@@ -12,8 +12,8 @@ pub const RUNS: usize = 10_000;
 pub const TOKENS: usize = 8_192;
 /// The limit on the number of runs multiplied by the number of tokens in each run.
 pub const RUN_TOKENS: usize = 500_000;
-/// The most runs that an experiment may have in the terminal interface. The limit is low because the experiment is
-/// repeated whenever a slider moves.
+/// The most runs that the Compare or Repeat screen may generate at once. The limit is low because the runs are
+/// generated again whenever the user moves a slider.
 pub const SCREEN_RUNS: usize = 40;
 pub const SCREEN_TOKENS: usize = 256;
 pub const BEAMS: usize = 16;
@@ -38,8 +38,8 @@ pub const WATCHED_WORDS: usize = 8;
 pub const WATCHED_TOKENS: usize = 16;
 /// The most values that `--each` may substitute for a placeholder in the prompt, such as `{job}`.
 pub const BLANK_VALUES: usize = 20;
-/// The most positions that may be scored to find the chances of the words that the user watches. Each token of each
-/// word after each prompt needs a position, and each position keeps the logits of the whole vocabulary.
+/// The most next-token predictions that may be computed to find the chances of the watched words. Each token of each
+/// word after each prompt needs one prediction, and each prediction keeps the logits of the whole vocabulary in memory.
 pub const WATCHED_CHARTS: usize = 400;
 pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;
@@ -65,7 +65,7 @@ pub const TABLE_CELLS: usize = 10_000_000;
 pub const TABLE_COLUMNS: usize = 16_384;
 pub const LABELS: usize = 100;
 /// When an audit's expected answers are JSON objects, this is the most fields of those objects that get their own line
-/// in a listing, or their own columns in a CSV report. The JSON report includes every field.
+/// in the printed report, or their own columns in a CSV report. The JSON report includes every field.
 pub const REPORTED_FIELDS: usize = 100;
 pub const PARALLEL: usize = 64;
 pub const TIMEOUT_SECONDS: usize = 86_400;
