@@ -97,7 +97,8 @@ fn product(
     })
 }
 
-/// Returns `values`, which are a norm's gains or a layer's bias, rounded to the precision of `pass`.
+/// Returns `values` rounded to the precision of the forward pass. They are the weights of a normalisation or the bias
+/// of a linear layer.
 fn rounded<'a>(pass: &Pass, values: &'a [f32]) -> Cow<'a, [f32]> {
     let mut values = Cow::Borrowed(values);
     if pass.precision.rounds_weights() {
@@ -166,10 +167,11 @@ impl Ops for Exact {
     }
 }
 
-/// Further operations that the models in `model::decoder` need beyond those of the `Ops` trait.
+/// The operations that the models in `model::decoder` need in addition to the basic ones of the `Ops` trait. Only
+/// neartie's own kernels (`Exact`) provide them.
 impl Exact {
     /// Applies RMS normalisation separately to each group of `group` values in a row, such as each attention head.
-    /// Values past the length of `gain` aren't normalised.
+    /// `gain` has the normalisation's weights, and values past its length aren't normalised.
     pub fn group_norms(pass: &Pass, x: &Tensor, gain: &[f32], group: usize, epsilon: f32) -> Result<Tensor> {
         by_rows("group norms", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group, epsilon }, x, x)
     }
@@ -215,7 +217,8 @@ impl Exact {
         })
     }
 
-    /// Runs a recurrent DeltaNet layer on `x`. [`DeltaNet::apply`] describes what a row of `x` contains.
+    /// Runs a DeltaNet layer, a recurrent replacement for attention, on `x`. `x` has one row for each token, and
+    /// [`DeltaNet::apply`] describes what a row contains.
     pub fn delta_net(pass: &mut Pass, x: &Tensor, layer: &DeltaNet) -> Result<Tensor> {
         apply("delta net", x, x, |x, _| layer.apply(pass, x))
     }
@@ -242,8 +245,8 @@ impl Exact {
         apply("gated inner", x, x, |x, _| mlp.inner(pass, &pass.splits, x))
     }
 
-    /// Runs a mixture-of-experts layer. Each row of `x` goes through the `count` experts that have the highest router
-    /// `scores` for that row.
+    /// Runs a mixture-of-experts layer. Each row of `x` goes through the `count` experts that have the highest `scores`
+    /// for that row. The scores come from the router, the small layer that picks experts.
     pub fn mix_experts(pass: &Pass, x: &Tensor, scores: &Tensor, experts: &[GatedMlp], count: usize) -> Result<Tensor> {
         apply("experts", x, scores, |x, scores| experts::mix(pass, x, scores, experts, count))
     }
@@ -261,7 +264,8 @@ impl Exact {
         Ok(Tensor::from_vec(table, ((), 2 * frequencies.len()), &Device::Cpu)?)
     }
 
-    /// Applies rotary position embedding to the queries in `qkv`, and also to the keys if `qkv` has any.
+    /// Applies rotary position embedding to the attention queries in `qkv`, and also to the keys if there are any. Each
+    /// row of `qkv` has one token's queries, followed by any keys and values.
     pub fn rotate(pass: &Pass, qkv: &Tensor, angles: &Tensor, heads: Heads) -> Result<Tensor> {
         let width = qkv.dim(1)?.min(heads.query_width() + heads.key_width());
         by_rows("rope", pass, RowOp::Rotate { width, head_size: heads.size }, qkv, angles)

@@ -44,30 +44,34 @@ impl GatedMlp {
     }
 }
 
-/// The experts that the router of one mixture-of-experts layer chose for one token.
+/// The experts that one mixture-of-experts layer chose for one token. The part of the layer that makes this choice is
+/// called its router.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Router {
-    /// The indices of the chosen experts, with the highest router score first.
+    /// The indices of the experts that the layer chose for the token, starting with the expert that the layer scored
+    /// highest.
     pub experts: Vec<usize>,
-    /// The router score of the last chosen expert minus that of the best expert that wasn't chosen. It is infinite if
-    /// every expert was chosen.
+    /// How close the layer's choice of experts was: the score of the lowest chosen expert minus that of the best expert
+    /// that wasn't chosen. It is infinite if every expert was chosen.
     pub gap: f64,
 }
 
-/// Records which experts each layer's router chooses during a forward pass of one token, and can override those
-/// choices.
+/// Records which experts each mixture-of-experts layer chooses during a forward pass of one token, and can override
+/// those choices.
 #[derive(Default)]
 pub struct RouterTap {
-    /// The router's own choice of experts in each layer that has run so far.
+    /// The experts that each mixture-of-experts layer chose by itself, before any override, for the layers that have
+    /// run so far.
     pub seen: Vec<Router>,
-    /// For each layer, the experts that must be used in place of the router's own choice. Layers past the end of this
-    /// list aren't overridden.
+    /// For each mixture-of-experts layer, the experts that must be used in place of those that the layer would choose.
+    /// Layers past the end of this list aren't overridden.
     pub imposed: Vec<Router>,
 }
 
 impl RouterTap {
-    /// Records the `count` experts with the highest router `scores`. If `imposed` prescribes the experts for this
-    /// layer, it then sets the score of every other expert to minus infinity.
+    /// Records which `count` experts a layer would choose, given its `scores` for all the experts. If the field
+    /// `imposed` prescribes the experts that this layer must use, it then sets the score of every other expert to minus
+    /// infinity.
     pub fn watch(&mut self, scores: &mut [f32], count: usize) {
         let ranked = rank(scores);
         let first_out = ranked.get(count).map_or(f32::NEG_INFINITY, |&expert| scores[expert]);

@@ -1,6 +1,6 @@
 //! The matrix product. Each output is computed as one chain, which is a running sum of fused multiply-adds in input
-//! order. With a split, each part of the inputs has a chain of its own, and the chains' results are then added in
-//! order.
+//! order. With a split, the inputs are cut into parts, each part has a chain of its own, and the chains' results are
+//! then added in order.
 
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
@@ -16,14 +16,15 @@ use super::{Precision, lone_row};
 /// The greatest number of tiles (groups of up to six input rows) in a band. A band is the set of rows that stays in the
 /// second-level cache while it is multiplied by the whole weight matrix.
 const BAND_TILES: usize = 8;
-/// Replaces `BAND_TILES` when the weights must be rounded to a lower precision. The rounding is repeated for each band
-/// (a batch of input rows), so larger bands save work.
+/// The greatest number of tiles (groups of up to six input rows) that are multiplied as one batch when the weights must
+/// first be rounded to a lower precision. The rounding is repeated for each batch, so this is larger than the usual
+/// limit, `BAND_TILES`.
 const ROUNDING_BAND_TILES: usize = 64;
-/// The number of jobs for each thread that a product aims to have at least. With fewer jobs, a thread that gets one job
-/// more than the other threads delays the result noticeably.
+/// A matrix product tries to divide its work into at least this many jobs for each thread. With fewer and larger jobs,
+/// a thread that gets one job more than the other threads delays the result noticeably.
 const JOBS_A_THREAD: usize = 4;
-/// The number of inputs that are processed as one block. The weights of a block stay in the first-level cache while all
-/// the rows of a job are multiplied by them.
+/// The number of a matrix's inputs that are processed together. Their weights stay in the processor's first-level cache
+/// while a thread multiplies all its input rows by them.
 const BLOCK_INPUTS: usize = 128;
 const AHEAD_BYTES: usize = 2048;
 
@@ -44,15 +45,17 @@ pub struct Linear<'a, W = Packed> {
     /// Element-wise operations that are applied straight after the product, while the outputs are still in the
     /// processor's cache.
     pub then: &'a [RowOp<'a>],
-    /// The second operand of the operations in `then`. It has the same shape as the result.
+    /// The second operand of the element-wise operations in `then`, which follow the matrix product. It has the same
+    /// shape as the product's result.
     pub other: &'a [f32],
 }
 
-/// One job of a matrix product. It computes one panel (64 outputs) for the input rows in `tiles`.
+/// One thread's unit of work in a matrix product. It computes one panel (a group of 64 outputs) for the input rows in
+/// `tiles`.
 struct OutputPart<'a, 'b> {
     panel: usize,
     tiles: &'a [Tile<'a>],
-    /// For each row in `tiles`, the part of the result that this job writes.
+    /// For each input row that this thread multiplies, the part of the matrix product's result that the thread writes.
     out: &'a mut [&'b mut [MaybeUninit<f32>]],
 }
 
@@ -92,8 +95,8 @@ impl Linear<'_> {
         share(&mut jobs, |job| {
             SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: self, job, scratch }));
         });
-        // SAFETY: every element of `result` up to `count` belongs to exactly one job, and each job has written all its
-        // elements.
+        // SAFETY: the first `count` elements of `result` are initialised. Each was given to exactly one of the parallel
+        // jobs above, and every job has written all its elements.
         unsafe { result.set_len(count) };
         result
     }
@@ -105,8 +108,9 @@ impl Linear<'_> {
 }
 
 impl<W> Linear<'_, W> {
-    /// Adds the bias to the sums in `out`, rounds them if `rounds_outputs` is set, and applies the operations in
-    /// `then`. `out` has the outputs of `row` from index `start` on.
+    /// Finishes some outputs of a linear layer: adds the bias to the sums in `out`, rounds them if `rounds_outputs` is
+    /// set, and applies the element-wise operations in `then`. `out` has the outputs for the input row `row`, from
+    /// output `start` on.
     #[inline(always)]
     pub fn finish<S: Simd>(&self, simd: S, row: usize, start: usize, out: &mut [f32]) {
         out.iter_mut().zip(self.bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
@@ -124,7 +128,8 @@ impl<W> Linear<'_, W> {
 struct Scratch {
     chains: Vec<AlignedLanes>,
     totals: Vec<AlignedLanes>,
-    /// A buffer for one block of weights after they have been rounded to a lower precision.
+    /// A buffer for the weights that are being multiplied at the moment, after they have been rounded to a lower
+    /// precision.
     rounded: Vec<AlignedLanes>,
 }
 
@@ -134,12 +139,14 @@ fn first(buffer: &mut Vec<AlignedLanes>, count: usize) -> &mut [PanelLanes] {
     bytemuck::cast_slice_mut(&mut buffer[..count])
 }
 
-/// The running sums of one job of a matrix product, with an entry for each of the job's rows. They are all zero between
-/// jobs.
+/// The running sums of one thread's share of a matrix product, with an entry for each input row. They are all zero
+/// again when that share is finished, so the buffers can be reused.
 struct Sums<'a> {
-    /// For each row, the running sums over the current part of the split.
+    /// For each input row, the running sums of the outputs. A split cuts each long sum into parts, and these sums cover
+    /// only the part that is being computed.
     chains: &'a mut [PanelLanes],
-    /// For each row, the total of the parts of the split that are already finished.
+    /// For each input row, the outputs' totals so far. A split cuts each long sum into parts, and these totals cover
+    /// only the parts that are already finished.
     totals: &'a mut [PanelLanes],
 }
 
@@ -193,9 +200,10 @@ impl Kernel for PanelProduct<'_, '_, '_> {
 }
 
 impl PanelProduct<'_, '_, '_> {
-    /// Decides which weights this job prefetches. With AVX-512, a product of exactly two rows is limited by memory
-    /// speed, so it prefetches a short way ahead. Other products prefetch the next block of weights, with each tile of
-    /// rows taking a share, so that loading and computing overlap.
+    /// Decides which weights to prefetch during this piece of a matrix product. With AVX-512, a product of exactly two
+    /// input rows is limited by memory speed, so it prefetches a short way ahead. Other products prefetch the weights
+    /// for the next `BLOCK_INPUTS` inputs, with each small group of rows taking a share, so that loading and computing
+    /// overlap.
     fn ahead(&self) -> Ahead {
         let Linear { weight, splits, isa, .. } = *self.linear;
         let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
@@ -207,8 +215,9 @@ impl PanelProduct<'_, '_, '_> {
 }
 
 impl OutputPart<'_, '_> {
-    /// Multiplies every tile (group of rows) of this job by the weights of one block of inputs, which begins at input
-    /// `start`. Whenever a part of a row's split ends, that part's sum is added to the row's total.
+    /// Multiplies each of this thread's tiles (small groups of input rows) by the weights of some consecutive inputs,
+    /// from input `start` on. A split cuts a row's sums into parts, and whenever such a part ends, its sum is added to
+    /// the row's total.
     #[inline(always)]
     fn multiply<S: Simd, W: Stored, const N: usize>(
         &self,

@@ -11,8 +11,9 @@ use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
 const MOST_PANELS: usize = 8;
 const AHEAD_BYTES: usize = 1024;
 
-/// Returns `true` on x86-64 processors other than AMD's, which are recognised by their SSE4a feature. AMD's cores
-/// detect the sequential reads by themselves, and explicit prefetches only slow them down.
+/// Returns `true` if the matrix product should prefetch its weights, which is so on x86-64 processors other than AMD's.
+/// AMD's cores detect the sequential reads by themselves, and explicit prefetches only slow them down. An AMD processor
+/// is recognised by its SSE4a feature.
 fn should_prefetch() -> bool {
     #[cfg(target_arch = "x86_64")]
     return !is_x86_feature_detected!("sse4a");
@@ -33,7 +34,8 @@ pub fn product(linear: &Linear) -> Vec<f32> {
     result
 }
 
-/// One job of the single-row product, which computes the outputs of a few consecutive panels (groups of 64 outputs).
+/// One thread's unit of work in a matrix product with a single input row. It computes the outputs of a few consecutive
+/// panels (groups of 64 outputs).
 struct RowPart<'a> {
     linear: &'a Linear<'a>,
     first_panel: usize,

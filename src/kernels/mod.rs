@@ -1,6 +1,6 @@
-//! The numerical operations that a model is built from. The `Exact` implementation adds up every output in one fixed
-//! order, so the result for a token is the same to the last bit whatever the batch, the number of threads or the
-//! instruction set.
+//! The numerical operations that a model is built from. neartie's own implementation of them, `Exact`, adds up every
+//! output in one fixed order, so the result for a token is the same to the last bit whatever the batch, the number of
+//! threads or the instruction set.
 
 mod width;
 mod attention;
@@ -60,8 +60,8 @@ pub trait Ops: 'static {
 
     fn matrix(form: Form, fill: Fill) -> Result<Self::Matrix>;
     fn in_place(blocks: BlockMatrix) -> Result<Self::Matrix>;
-    /// Looks up the embedding of each token id in `table`. The embedding is the weights of the matrix output whose
-    /// index is that id.
+    /// Looks up the embedding of each token id in `table`. That matrix has one output for each token, and a token's
+    /// embedding is the weights of its output.
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
     /// Applies the model's output layer, which turns each row of `x` into one logit for every token of the vocabulary.

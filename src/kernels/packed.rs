@@ -20,12 +20,13 @@ pub type PanelLanes = [Lanes; PANEL / LANES];
 /// weights stay in the first-level cache between the two steps.
 const ROUNDING_BLOCK: usize = INT4_BLOCK;
 
-/// The memory of every matrix that has been packed since a benchmark last emptied this list. The benchmark measures its
-/// reading speed on this very memory, because some parts of memory are faster than others.
+/// The memory of every weight matrix that has been loaded as a `Packed` since a benchmark last emptied this list. The
+/// benchmark measures how fast it can read this very memory, because some parts of memory are faster than others.
 #[cfg(feature = "internal-bench")]
 pub static RECENT: std::sync::Mutex<Vec<std::sync::Weak<Region>>> = std::sync::Mutex::new(Vec::new());
 
-/// A [`PanelLanes`] that is aligned to 64 bytes, for use in buffers, so that no vector straddles two cache lines.
+/// One float for each of 64 outputs of a matrix, like [`PanelLanes`], but aligned to 64 bytes. Buffers use it so that
+/// no SIMD vector straddles two cache lines.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct AlignedLanes(pub PanelLanes);
@@ -88,7 +89,8 @@ impl Packed {
     }
 
     /// Converts weights to f32 and copies them to `into`, for the inputs from `start` on. It copies `STRIPS` strips
-    /// (groups of sixteen outputs), starting at strip `first`, which must all lie in one panel.
+    /// (groups of sixteen outputs), starting at strip `first`. The matrix is stored in panels of four strips, and the
+    /// copied strips must all lie in one panel.
     #[inline(always)]
     fn widen<S: Simd, const STRIPS: usize>(&self, simd: S, first: usize, start: usize, into: &mut [[Lanes; STRIPS]]) {
         #[inline(always)]
@@ -199,8 +201,9 @@ impl Kernel for RoundStrip<'_> {
     }
 }
 
-/// Reads a matrix through `fill`, and returns its weights in the layout of `Packed`. It reads only sixteen of the
-/// file's matrix rows at a time, so that loading doesn't need a second copy of the matrix in memory.
+/// Reads a matrix through the callback `fill`, and returns its weights rearranged into the order in which the matrix
+/// product reads them. It reads only sixteen of the file's matrix rows at a time, so that loading doesn't need a second
+/// copy of the matrix in memory.
 fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<Region> {
     let together = W::STRIPS * LANES;
     let bytes = outputs.next_multiple_of(PANEL) / together * inputs * size_of::<W>();

@@ -22,7 +22,8 @@ pub struct Interrupted;
 #[derive(Default)]
 pub struct KvSlot {
     memory: Vec<f32>,
-    /// The index in `memory` at which the data starts, chosen so that the data is aligned for SIMD vectors.
+    /// The index in `memory` at which the token's keys and values start, chosen so that they are aligned for SIMD
+    /// vectors.
     start: usize,
     /// For a model that manages its own attention cache (candle's Llama), that whole cache as it was after this token.
     /// Otherwise `None`.
@@ -32,8 +33,8 @@ pub struct KvSlot {
 
 impl KvSlot {
     /// The number of extra floats that are allocated for each token's keys and values. They leave room for alignment.
-    /// They also make the allocation's size irregular, so that the same head of many tokens maps to different sets of
-    /// the processor's cache.
+    /// They also make the allocation's size irregular, so that one attention head's keys for many tokens don't all
+    /// compete for the same set of the processor's cache.
     const PADDING: usize = 4 * LANES;
 
     fn new(floats: usize) -> Self {
@@ -65,11 +66,12 @@ pub struct Span<'a> {
     pub splits: Vec<usize>,
     /// The number of tokens at the end of the text for which the pass must return logits.
     pub outputs: usize,
-    /// For a recurrent model, the cached data from which its state is rebuilt: a saved whole state, followed by the
-    /// update of every later token in `past`. Without a saved state, the updates begin at the start of the text.
+    /// For a recurrent model, the cached data from which its state is rebuilt: the whole state as it was after some
+    /// token, followed by the change that each later cached token made to it. Without a whole state, the changes begin
+    /// at the start of the text.
     pub traces: Vec<Arc<Trace>>,
-    /// For a recurrent model, what each new token stores in the cache: its update to the state, the whole state, or
-    /// nothing (`None`).
+    /// For a recurrent model, what each new token stores in the cache: its change to the recurrent state, that whole
+    /// state, or nothing (`None`).
     pub leaves: Vec<Option<TraceKind>>,
 }
 
@@ -86,17 +88,17 @@ pub struct Pass<'a> {
     /// `Arithmetic::leaves_logits_unrounded`.
     pub leaves_logits_unrounded: bool,
     pub spans: &'a [Span<'a>],
-    /// For each token row that the pass is still computing, the number of parts into which its long sums are split.
+    /// For each token that the forward pass is still computing, the number of parts into which its long sums are split.
     pub(super) splits: Vec<usize>,
     /// A new cache entry for each new token. The attention layers fill the entries with keys and values.
     pub fresh: Vec<KvSlot>,
-    /// For a recurrent model, the update or whole state that each new token will store in the cache, if any. The
-    /// recurrent layers fill in the values.
+    /// For a recurrent model, what each new token will store in the cache, if anything: either its change to the
+    /// recurrent state, or that whole state. The recurrent layers fill in the values.
     pub fresh_traces: Vec<Option<Trace>>,
-    /// The indices of the token rows that remain after `keep_outputs` has dropped the rows that need no logits. It is
-    /// `None` until then.
+    /// The indices of the new tokens for which logits are wanted. `keep_outputs` sets it in the last layer, when it
+    /// drops the other tokens' rows from the tensors. It is `None` until then.
     kept_rows: Option<Tensor>,
-    /// The number of token positions that the model computes in this pass.
+    /// The number of token positions that the model computes in this forward pass.
     pub rows: usize,
     /// `true` while the model's last layer runs. In that layer, attention is computed only for the tokens that need
     /// logits.
@@ -141,14 +143,14 @@ impl<'a> Pass<'a> {
         self.spans.iter().flat_map(|span| span.past.len() as u32..span.ids.len() as u32).collect()
     }
 
-    /// Returns the `Interrupted` error if the pass has been asked to stop. Models call this between layers.
+    /// Returns the `Interrupted` error if this forward pass has been asked to stop. Models call this between layers.
     pub fn check(&self) -> Result<()> {
         if self.interrupt.load(Ordering::Relaxed) { Err(Interrupted.into()) } else { Ok(()) }
     }
 
-    /// Drops the token rows that need no logits from the pass, and returns the remaining rows of both tensors, or
-    /// `None` if no row needs logits. Call it once the last layer's keys and values are stored, as the dropped rows
-    /// have no other use.
+    /// Stops computing the tokens whose logits aren't wanted. The two tensors have a row for each token, and it returns
+    /// them without those tokens' rows, or `None` if no logits are wanted at all. Call it once the last layer's keys
+    /// and values are stored, as the dropped rows have no other use.
     pub fn keep_outputs(&mut self, tensors: [&Tensor; 2]) -> Result<Option<[Tensor; 2]>> {
         let mut rows = Vec::new();
         let mut end = 0;
@@ -164,22 +166,22 @@ impl<'a> Pass<'a> {
         Ok(Some([self.kept(tensors[0])?, self.kept(tensors[1])?]))
     }
 
-    /// Selects the token rows that `keep_outputs` has kept from `all`, a tensor that still has a row for every new
-    /// token. Before `keep_outputs` has run, it returns every row.
+    /// Takes `all`, a tensor with a row for every new token, and returns only the rows of the tokens whose logits are
+    /// wanted. Until `keep_outputs` has dropped the other tokens from the forward pass, it returns every row.
     pub fn kept(&self, all: &Tensor) -> Result<Tensor> {
         Ok(if let Some(rows) = &self.kept_rows { all.index_select(rows, 0)? } else { all.clone() })
     }
 
-    /// Joins several versions of one token's row, such as its state after each layer, into one tensor, and lets the
-    /// pass continue with a row for each version. The pass must have only one token.
+    /// Joins several versions of one token's vector, such as its state after each layer, into one tensor with a row for
+    /// each version. The forward pass then continues with all those rows. The pass must have only one token.
     pub fn stack(&mut self, versions: &[Tensor]) -> Result<Tensor> {
         self.splits = self.splits.repeat(versions.len());
         Ok(Tensor::cat(versions, 0)?)
     }
 
-    /// Returns the scores that a mixture-of-experts router should pick its `count` experts by. If the pass has a
-    /// `router_tap`, that tap records the router's choice and may override it. Otherwise `scores` is returned
-    /// unchanged.
+    /// Returns the scores by which a mixture-of-experts layer should pick its `count` experts. If this forward pass has
+    /// a `router_tap`, which observes such choices, the tap records the layer's own choice and may change the scores to
+    /// override it. Otherwise `scores` is returned unchanged.
     pub fn routed(&mut self, scores: Tensor, count: usize) -> Result<Tensor> {
         let Some(tap) = &mut self.router_tap else { return Ok(scores) };
         let mut values = scores.get(0)?.to_vec1()?;
@@ -199,8 +201,8 @@ impl<'a> Pass<'a> {
         });
     }
 
-    /// Returns one layer's keys and values for every token, cached or new, of each text in the pass. They are the
-    /// `width` floats at offset `start` in each token's cache entry.
+    /// Returns one layer's keys and values for every token, cached or new, of each text in this forward pass. They are
+    /// the `width` floats at offset `start` in each token's cache entry.
     pub(super) fn keys_and_values(&self, start: usize, width: usize) -> Vec<Vec<&[f32]>> {
         let mut fresh = self.fresh.iter();
         let text = |span: &'a Span| {

@@ -40,8 +40,8 @@ impl Precision {
         if self == Self::Ggml { "ggml in integers" } else { self.name() }
     }
 
-    /// Returns the index of this precision in `ALL` or `OF_GGUF`. The quantised precisions (int8, int4 and ggml) all
-    /// get the last index.
+    /// Returns the index of this precision among the four that the Lab view compares (`ALL`, or `OF_GGUF` for a GGUF
+    /// file). The quantised precisions (int8, int4 and ggml) all get the last index.
     pub fn place(self) -> usize {
         (self as usize).min(Self::ALL.len() - 1)
     }

@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use memmap2::{MmapMut, MmapRaw};
 
 const MAPPING_BYTES: usize = 64 << 20;
-/// Every region starts at a multiple of this many bytes, which is enough alignment for any SIMD vector.
+/// Every allocation for weights (a `Region`) starts at a multiple of this many bytes, which is enough alignment for any
+/// SIMD vector.
 const ALIGNMENT: usize = 64;
 
-/// The shared memory mapping from which small regions are currently allocated, and the number of its bytes that are
-/// already in use.
+/// The shared memory mapping from which small weight matrices currently get their memory, and the number of its bytes
+/// that are already in use.
 static OPEN: Mutex<(Weak<MmapRaw>, usize)> = Mutex::new((Weak::new(), 0));
 
 /// A range of bytes in a memory mapping, which overlaps no other `Region`. The mapping is freed when the last region in
@@ -49,16 +50,16 @@ impl Deref for Region {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: the byte range lies inside the mapping, `self` keeps the mapping alive, and no other region overlaps
-        // the range.
+        // SAFETY: the byte range lies inside the memory mapping, `self` keeps the mapping alive, and no other
+        // allocation from that mapping overlaps the range.
         unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(self.start), self.bytes) }
     }
 }
 
 impl DerefMut for Region {
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: the byte range lies inside the mapping, `self` keeps the mapping alive, and no other region overlaps
-        // the range.
+        // SAFETY: the byte range lies inside the memory mapping, `self` keeps the mapping alive, and no other
+        // allocation from that mapping overlaps the range.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.as_mut_ptr().add(self.start), self.bytes) }
     }
 }

@@ -11,8 +11,8 @@ pub enum RowOp<'a> {
         bias: &'a [f32],
         epsilon: f32,
     },
-    /// Applies RMS normalisation separately to each group of `group` consecutive values. Values past the length of
-    /// `gain` aren't normalised.
+    /// Applies RMS normalisation separately to each group of `group` consecutive values. `gain` has the normalisation's
+    /// weights, and values past its length aren't normalised.
     RmsNorm {
         gain: &'a [f32],
         group: usize,
@@ -20,9 +20,10 @@ pub enum RowOp<'a> {
     },
     /// Applies the GELU activation, in its tanh approximation.
     Gelu,
-    /// Applies the SiLU activation to the row, and multiplies the result element by element by the second operand.
+    /// Applies the SiLU activation to a row of activations, and multiplies the result element by element by a second
+    /// row, which is passed as `other`.
     SiluTimes,
-    /// Multiplies the row element by element by the sigmoid of the second operand.
+    /// Multiplies a row of activations element by element by the sigmoid of a second row, which is passed as `other`.
     TimesSigmoid,
     Multiply,
     Add,
@@ -31,9 +32,9 @@ pub enum RowOp<'a> {
     Cap(f32),
     Times(f32),
     Round(Precision),
-    /// Applies rotary position embedding to each head in the first `width` values of the row. The second operand has
-    /// the cosines followed by the sines. If that operand is shorter than a head, the rest of each head is left
-    /// unchanged.
+    /// Applies rotary position embedding to each attention head in the first `width` values of a token's row. A second
+    /// row, which is passed as `other`, has the cosines of the angles followed by their sines. If that second row is
+    /// shorter than a head, the rest of each head is left unchanged.
     Rotate {
         width: usize,
         head_size: usize,

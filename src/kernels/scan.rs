@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use super::simd::{Isa, Kernel, LANES, Simd};
 
-/// The largest `gap` for which the softmax weight `exp(-gap)` is computed. Beyond it, the weight is too small for a
-/// normal f64.
+/// The largest `gap` for which a token's softmax weight `exp(-gap)` is computed, where `gap` is how far its logit is
+/// below the best, after the temperature. Beyond this limit, the weight is too small for an f64 that isn't subnormal.
 const FARTHEST: f64 = 708.0;
 
 /// Runs the closure `pass`, compiled for the processor's widest SIMD vectors so that its loops are vectorised, and
@@ -160,8 +160,8 @@ pub fn totals_by_temperature(terms: impl Iterator<Item = (f64, f64)>, temperatur
     )
 }
 
-/// Returns `1 / temperature`, capped at the largest finite f64, so that multiplying it by a gap of zero gives zero and
-/// not NaN.
+/// Returns `1 / temperature`, capped at the largest finite f64. The result is multiplied by differences between logits,
+/// and the cap makes a difference of zero give zero and not NaN.
 fn coldness(temperature: f64) -> f64 {
     temperature.recip().min(f64::MAX)
 }

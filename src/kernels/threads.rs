@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 /// How long an idle thread keeps polling for work before it goes to sleep. It is longer than the pauses between the
-/// jobs of one forward pass.
+/// parallel steps of one forward pass, so the threads stay awake for the whole pass.
 const PATIENCE: Duration = Duration::from_millis(2);
 
 /// How long a waiting thread spins before it starts to yield its core to other threads.
 const SPIN: Duration = Duration::from_micros(50);
 
-/// The number of token rows in one job of a row-by-row operation. Fewer rows than this aren't worth handing to another
-/// thread.
+/// The number of tokens that a thread is given at a time, in an operation that treats each token's row of activations
+/// separately. Fewer rows than this aren't worth handing to another thread.
 pub const ROWS_A_JOB: usize = 10;
 
 /// Returns a buffer of `count` zeros. A large buffer is cleared by several threads in parallel.
@@ -68,8 +68,8 @@ pub fn share<T: Send>(jobs: &mut [T], work: impl Fn(&mut T) + Sync) {
     rayon::in_place_scope(|scope| {
         (1..queues.len()).for_each(|own| scope.spawn(move |_| help(own)));
         drain(0);
-        // Poll until the helper threads have finished. The rayon scope would wait for them too, but by sleeping, and
-        // waking up takes longer than most jobs.
+        // Poll until the helper threads have finished. The rayon scope would wait for them too, but it would put this
+        // thread to sleep, and waking up takes longer than most of the parallel jobs do.
         let start = Instant::now();
         while helpers.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
             pause(start);
@@ -117,11 +117,10 @@ impl Threads {
     }
 }
 
-/// Keeps this thread polling for rayon jobs and running them, until `running` is dropped or no job has come for
-/// `PATIENCE`.
-///
-/// rayon may start this function in the middle of another job on the same thread, and that job then can't finish until
-/// this function returns. The timeout doesn't depend on any other thread, which rules out a deadlock.
+/// Keeps this thread polling for rayon jobs and running them, until the `Arc` behind `running` is dropped or no job has
+/// come within the timeout `PATIENCE`. rayon may start this function in the middle of another job on the same thread,
+/// and that job then can't finish until this function returns. The timeout doesn't depend on any other thread, which
+/// rules out a deadlock.
 fn stay_awake(running: &Weak<()>) {
     let mut last_job = Instant::now();
     while running.strong_count() > 0 && last_job.elapsed() < PATIENCE {

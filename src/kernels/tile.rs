@@ -7,15 +7,15 @@ use super::packed::{PANEL, PanelLanes};
 use super::simd::{LANES, Simd};
 use super::width::{Stored, strip_of};
 
-/// The greatest number of input rows that are multiplied together. The running sums of six rows fill the registers on
-/// every instruction set.
+/// The greatest number of input rows that a matrix product multiplies together. The running sums of six rows fill the
+/// registers on every instruction set.
 pub const TILE_ROWS: usize = 6;
 pub const CACHE_LINE: usize = 64;
 /// How many inputs ahead the weights are prefetched when only one strip (sixteen outputs) is computed at a time. One
 /// strip's weights lie too far apart for the processor to prefetch them by itself.
 const INPUTS_AHEAD: usize = 8;
-/// The number of inputs that share one prefetch when a job has so many rows that each tile of rows has little to
-/// prefetch.
+/// The number of consecutive inputs for which the matrix product prefetches weights only once. This applies when so
+/// many groups of input rows share the prefetching that each group has little of it to do.
 const GROUP: usize = 4;
 
 /// A few input rows that are multiplied by the weights together, so that each weight is loaded once for all of these
@@ -23,7 +23,8 @@ const GROUP: usize = 4;
 pub struct Tile<'a> {
     pub rows: &'a [usize],
     pub split: usize,
-    /// All the input rows of the product. `rows` has the indices of the rows that belong to this tile.
+    /// All the input rows of the matrix product, one after another. This tile multiplies only a few of them, whose
+    /// indices are in `rows`.
     pub x: &'a [f32],
     pub inputs: usize,
 }
@@ -31,7 +32,8 @@ pub struct Tile<'a> {
 /// The address of the next weights to prefetch during a multiplication, and how fast that address advances.
 pub struct Ahead {
     pub next: *const u8,
-    /// The number of bytes by which `next` advances for each input of each strip (a group of sixteen outputs).
+    /// The number of bytes by which the prefetch address `next` advances each time that one input is multiplied by the
+    /// weights of sixteen outputs.
     pub stride: usize,
 }
 
@@ -42,8 +44,8 @@ impl Tile<'_> {
         self.inputs * ((input + 1) * self.split).div_ceil(self.inputs) / self.split
     }
 
-    /// Adds the products of this tile's rows and the weights in `stored` to each row's running sums in `chains`.
-    /// `stored` has the weights of the inputs from `start` on.
+    /// Multiplies this tile (a small group of input rows) by the weights in `stored`, and adds the products to each
+    /// row's running sums in `chains`. `stored` has the weights of the inputs from `start` on.
     #[inline(always)]
     pub fn multiply<S: Simd, W: Stored, const N: usize>(
         &self,
@@ -68,8 +70,8 @@ impl Tile<'_> {
         }
     }
 
-    /// Does the work of `multiply` for a tile of exactly `ROWS` rows. The 64 outputs form four strips of sixteen, and
-    /// `STRIPS` of these strips are computed at a time.
+    /// Multiplies exactly `ROWS` input rows by the weights of 64 outputs, and adds the products to the rows' running
+    /// sums. The outputs form four strips of sixteen, and `STRIPS` of these strips are computed at a time.
     #[inline(always)]
     fn of<S: Simd, W: Stored, const N: usize, const ROWS: usize, const STRIPS: usize>(
         &self,
@@ -80,8 +82,8 @@ impl Tile<'_> {
         chains: &mut [PanelLanes],
     ) {
         let count = stored.len();
-        // When a job has many tiles of rows, each tile has few bytes to prefetch, so it prefetches once for every
-        // `GROUP` inputs and not for each input.
+        // The tiles (small groups of input rows) share the prefetching of the next weights. When there are many tiles,
+        // each has few bytes to prefetch, so it prefetches once for every `GROUP` inputs and not for each input.
         let is_grouped = ROWS >= TILE_ROWS - 1 && GROUP * ahead.stride <= CACHE_LINE;
         let groups: &[[_; GROUP]] = if is_grouped { stored.as_chunks().0 } else { &[] };
         let mut values = [self.x; ROWS];

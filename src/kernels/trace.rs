@@ -2,12 +2,13 @@
 //! large to store for every token, so most tokens store only the update that they made to it. A forward pass rebuilds
 //! the state by replaying the updates since the last whole state.
 
-/// The number of floats that one token can store in the cache, summed over all layers, for each kind of cached data.
+/// The number of floats that one token can store in the cache, summed over all layers. There is one number for its
+/// attention keys and values, one for its change to a recurrent model's state, and one for that whole state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Footprint {
     pub keys_and_values: usize,
-    /// The number of floats in one token's update to the recurrent state. This field and `state` are 0 for a model
-    /// without recurrent layers.
+    /// The number of floats that record the change which one token makes to a recurrent model's state. This field and
+    /// `state` are 0 for a model without recurrent layers.
     pub update: usize,
     pub state: usize,
 }
@@ -27,14 +28,15 @@ impl Footprint {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TraceKind {
-    /// The trace stores only the change that one token made to the recurrent state.
+    /// The token caches only the change that it made to the state of the model's recurrent layers.
     Update,
-    /// The trace stores the whole recurrent state after one token, as a checkpoint from which a later pass can resume.
+    /// The token caches the whole state that the model's recurrent layers have after it, so that a later forward pass
+    /// can resume from there.
     State,
 }
 
-/// What the recurrent layers store in the cache for one token: either each layer's update or each layer's whole state,
-/// in layer order.
+/// What a model's recurrent layers store in the cache for one token, in layer order: either the change that the token
+/// made to each layer's state, or each layer's whole state.
 pub struct Trace {
     pub kind: TraceKind,
     pub(super) values: Vec<f32>,

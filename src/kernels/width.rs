@@ -20,8 +20,8 @@ impl Width {
     }
 }
 
-/// The stored form of one input's weights for `STRIPS` strips. A strip is a group of sixteen outputs, and `STRIPS` is 1
-/// or 2.
+/// The weights that connect one input of a matrix to sixteen or 32 of its outputs, in the number format in which they
+/// are stored. `STRIPS` is the number of groups of sixteen outputs, and is 1 or 2.
 pub trait Stored: Pod {
     const STRIPS: usize = 1;
 
@@ -37,8 +37,8 @@ pub trait Stored: Pod {
 #[repr(transparent)]
 pub struct F16Lanes(Halves);
 
-/// One input's bf16 weights for 32 outputs. Each 32-bit lane stores two weights, so that a shift converts the lower one
-/// to f32 and a mask converts the upper one.
+/// The bf16 weights that connect one input of a matrix to 32 of its outputs. Each 32-bit lane stores two weights, so
+/// that a shift converts the lower one to f32 and a bit mask converts the upper one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Bf16Lanes(Pairs);
@@ -82,8 +82,9 @@ impl Stored for Bf16Lanes {
     }
 }
 
-/// Returns the weights of strip number `first + strip` as an f32 vector, where a strip is a group of sixteen outputs.
-/// `lines` has one input's stored weights for a panel of four strips. `first` must be a multiple of `STRIPS`.
+/// Returns the weights of strip number `first + strip` as an f32 vector, where a strip is a group of sixteen outputs of
+/// a matrix. `lines` has one input's stored weights for four consecutive strips. `first` must be a multiple of
+/// `STRIPS`.
 #[inline(always)]
 pub fn strip_of<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     simd: S,
@@ -91,8 +92,8 @@ pub fn strip_of<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     first: usize,
     strip: usize,
 ) -> S::Vector {
-    // `first / STRIPS * STRIPS` equals `first`. Writing it this way lets the compiler work out the index at compile
-    // time when `STRIPS` covers all of `lines`.
+    // `first` is a multiple of `STRIPS`, so `first / STRIPS * STRIPS` equals `first`. Writing it this way lets the
+    // compiler work out the index into `lines` at compile time, when the caller reads all of `lines` at once.
     let strip = first / STRIPS * STRIPS % (N * W::STRIPS) + strip;
     lines[strip / W::STRIPS].widen(simd, strip % W::STRIPS)
 }

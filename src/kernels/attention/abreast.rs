@@ -1,6 +1,6 @@
 //! Attention for many queries that share one key head, as when a prompt is read. Each query has a SIMD lane of its own,
 //! so no values have to be shuffled between lanes. Every sum adds the same terms in the same order as in the `in_turn`
-//! module, so the two modules give identical bits.
+//! module, which handles one query at a time, so the two modules give identical bits.
 
 use std::cell::RefCell;
 use std::ops::{Add, Mul};
@@ -13,30 +13,31 @@ use crate::kernels::rowwise::exp;
 use crate::kernels::simd::{LANES, Lanes, Simd};
 use crate::kernels::tile::{TILE_ROWS, add_products};
 
-/// The greatest number of queries that one call of `attend` handles. It is a multiple of both the vector length
-/// (`LANES`) and the number of queries that are computed together (`TILE_ROWS`).
+/// The greatest number of attention queries that one call of `attend` handles. It is a multiple of both the SIMD vector
+/// length (`LANES`) and the number of queries whose outputs are summed together in registers (`TILE_ROWS`).
 pub const QUERIES: usize = 48;
 const VECTORS: usize = QUERIES / LANES;
-/// The number of keys that are multiplied with the queries at a time.
+/// The number of attention keys whose dot products with the queries are computed at a time.
 const KEYS: usize = 4;
 const KEYS_AHEAD: usize = 16;
-/// The number of tokens whose value vectors are processed as one block. A block stays in the first-level cache while
-/// all the queries read it.
+/// The number of consecutive tokens whose attention value vectors are processed together. That many vectors stay in the
+/// processor's first-level cache while all the queries read them.
 const VALUE_BLOCK: usize = 48;
 
-/// One float for each of the queries that are processed together, such as their attention weights for one key.
+/// One float for each of the attention queries that are processed together. For example, the floats may be the queries'
+/// attention weights for one key.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Column([f32; QUERIES]);
 
 thread_local! {
-    /// This thread's buffer for attention weights, with one `Column` for each key. It is reused between calls, so that
-    /// no call has to allocate and clear a buffer of its own.
+    /// This thread's buffer for attention weights. Each `Column` has every query's weight for one key. The buffer is
+    /// reused between calls, so that no call has to allocate and clear a buffer of its own.
     static WEIGHTS: RefCell<Vec<Column>> = RefCell::default();
 }
 
-/// Computes the attention output of each query over the keys and values in `text`. The queries must all use the same
-/// key head and be sorted by token position. A head is `N` SIMD vectors long.
+/// Computes the attention output of each query. `text` has one slice for each token, with that token's keys and values.
+/// The queries must all use the same key head and be sorted by token position. A head is `N` SIMD vectors long.
 #[inline(always)]
 pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&[f32]], heads: Heads) {
     let Query { offset, sees: longest, .. } = queries[queries.len() - 1];
@@ -61,8 +62,9 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
     WEIGHTS.set(buffer);
 }
 
-/// Writes the scaled dot product of each key with each query to `scores`, working on `WIDTH` vectors of queries at a
-/// time. Lanes of `scores` that belong to no query may contain anything.
+/// Writes the scaled dot product of each attention key with each query to `scores`. Each query has its own SIMD lane,
+/// and `WIDTH` vectors of such lanes are computed at a time. Lanes of `scores` that belong to no query may contain
+/// anything.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "loops of a constant length unroll, so that arrays stay in registers")]
 fn score<S: Simd, const N: usize, const WIDTH: usize>(
@@ -85,8 +87,8 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
             prefetch(simd, key);
         }
         for first in (0..queries.len().div_ceil(LANES)).step_by(WIDTH) {
-            // A vectorised dot product has sixteen partial sums, one in each lane. Here the lanes belong to different
-            // queries, so each of those partial sums is computed separately, by `chain`.
+            // A vectorised dot product normally keeps sixteen partial sums, one in each SIMD lane. Here each lane
+            // belongs to a different query, so the function `chain` computes those partial sums one after another.
             for lane in 0..LANES / 2 {
                 let early = chain::<S, N, WIDTH>(simd, tile, &columns, lane, first);
                 let late = chain::<S, N, WIDTH>(simd, tile, &columns, lane + LANES / 2, first);
@@ -109,8 +111,9 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
     }
 }
 
-/// Computes one of the sixteen partial sums of each dot product between `keys` and `WIDTH` vectors of queries, starting
-/// at vector `first`. The partial sum covers every sixteenth element of a head, starting at element `lane`.
+/// Computes one of the sixteen partial sums of each dot product between `keys` and the queries. The partial sum covers
+/// every sixteenth element of an attention head, starting at element `lane`. The queries are those in `WIDTH` SIMD
+/// vectors, one query to a lane, starting at vector `first`.
 #[inline(always)]
 fn chain<S: Simd, const N: usize, const WIDTH: usize>(
     simd: S,
@@ -161,8 +164,8 @@ fn combine(values: &mut [f32], others: &[f32], operation: impl Fn(f32, f32) -> f
     }
 }
 
-/// Reduces sixteen columns to one with `operation`, separately for each query. It combines them in the order in which
-/// [`Simd::sum`] adds its lanes.
+/// Reduces sixteen `Column`s, which each have one float for every attention query, to a single `Column`. Each query's
+/// sixteen floats are combined with `operation`, in the order in which [`Simd::sum`] adds its lanes.
 #[inline(always)]
 fn fold(mut columns: [Column; LANES], operation: impl Fn(f32, f32) -> f32) -> Column {
     for half in [8, 4, 2, 1] {
@@ -172,8 +175,9 @@ fn fold(mut columns: [Column; LANES], operation: impl Fn(f32, f32) -> f32) -> Co
     columns[0]
 }
 
-/// Adds the weighted value vectors to each query's output. The queries go in groups of `TILE_ROWS`, and a group
-/// processes together the tokens that all its queries attend to. Each query then processes its remaining tokens alone.
+/// Adds the value vectors, multiplied by their attention weights, to each query's output. The queries are taken in
+/// groups of `TILE_ROWS`. The tokens that every query of a group attends to are processed once for the whole group, and
+/// each query's remaining tokens are processed for that query alone.
 #[inline(always)]
 fn gather<S: Simd, const N: usize>(simd: S, queries: &mut [Query], weights: &[Column], values: &[&[Lanes; N]]) {
     let mut taken = [0; QUERIES / TILE_ROWS];

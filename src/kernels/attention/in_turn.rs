@@ -6,11 +6,12 @@ use super::query::{Query, head_at, load, mix_one, prefetch};
 use crate::kernels::rowwise::{exp, sum};
 use crate::kernels::simd::{LANES, Lanes, Simd};
 
-/// The number of keys that are processed as one block. A block stays in the first-level cache while every query is
-/// multiplied with it.
+/// The number of consecutive attention keys that are processed together. That many keys stay in the processor's
+/// first-level cache while every query is multiplied with them.
 const KEY_BLOCK: usize = LANES;
 
-/// Computes the attention output of each query over the keys and values in `text`. A head is `N` SIMD vectors long.
+/// Computes the attention output of each query. `text` has one slice for each token, with that token's keys and values.
+/// An attention head is `N` SIMD vectors long.
 #[inline(always)]
 pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&[f32]], heads: Heads) {
     let longest = queries.iter().map(|query| query.sees).max().unwrap_or(0);
@@ -51,8 +52,8 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
     }
 }
 
-/// References to one head's keys or values for a block of consecutive tokens. They are looked up once for all the
-/// queries that share the head. Positions past the last token refer to zeros.
+/// References to one attention head's keys or values for a few consecutive tokens. The references are looked up once
+/// for all the queries that share the head. Positions past the text's last token refer to zeros.
 struct Block<'a, const N: usize> {
     text: &'a [&'a [f32]],
     start: usize,

@@ -1,5 +1,5 @@
-//! Causal attention, including its softmax, which reads keys and values directly from each token's cache entry. A query
-//! always goes through its keys in token order, however the work is divided among threads.
+//! Computes causal attention, including its softmax. The keys and values are read directly from each token's cache
+//! entry. A query always goes through its keys in token order, however the work is divided among threads.
 
 mod abreast;
 mod in_turn;
@@ -57,8 +57,9 @@ pub fn attention(pass: &Pass, lookback: Lookback, qkv: &[f32], heads: Heads) -> 
     for (span, text) in pass.spans.iter().zip(&texts) {
         let new = span.new_tokens().len();
         let asking = if pass.is_last_layer { span.outputs } else { new };
-        // With many new tokens, a job takes the query heads of one key head, so that many tokens share each key that it
-        // reads. With few new tokens, a job takes many heads, so that it reads much of each cached token at once.
+        // Divide the attention into jobs for the threads. With many new tokens, a job takes the query heads that share
+        // one key head, so that each key that it reads serves many tokens. With few new tokens, a job takes many heads,
+        // so that it reads a long stretch of each token's cached keys and values at once.
         let parts = rayon::current_num_threads().div_ceil(texts.len());
         let heads_a_job = if asking >= 8 { sharing } else { heads.query.div_ceil(parts) };
         let jobs_a_block = heads.query.div_ceil(heads_a_job);
@@ -109,8 +110,9 @@ impl Attend<'_> {
     #[inline(always)]
     fn piece<S: Simd, const N: usize>(&mut self, simd: S) {
         let Self { queries, text, heads, precision } = self;
-        // Skip the leading tokens that lie outside every query's window. Only a multiple of `LANES` is skipped, so that
-        // each remaining token stays in the same SIMD lane and the sums keep their order.
+        // Skip the leading tokens that lie outside every query's sliding attention window. Only a multiple of the
+        // vector length (`LANES`) is skipped, so that each remaining token stays in the same SIMD lane and the sums
+        // keep their order.
         let dropped = queries.iter().map(|query| query.hidden).min().unwrap_or(0) / LANES * LANES;
         for query in queries.iter_mut() {
             (query.hidden, query.sees) = (query.hidden - dropped, query.sees - dropped);

@@ -7,11 +7,13 @@ use crate::kernels::tile::add_products;
 pub struct Query<'a> {
     pub query: &'a [f32],
     pub out: &'a mut [f32],
-    /// The offset, within a token's keys, of the key head that this query uses.
+    /// The offset, in floats, of the key head that this attention query uses. It counts from the start of one token's
+    /// keys, where the heads lie one after another.
     pub offset: usize,
     /// The number of tokens at the start of the text that lie outside this query's attention window.
     pub hidden: usize,
-    /// The number of tokens from the start of the text up to and including this query's token.
+    /// The number of tokens from the start of the text up to and including the token to which this attention query
+    /// belongs.
     pub sees: usize,
 }
 
@@ -54,8 +56,8 @@ pub fn mix_one<'a, S: Simd, const N: usize>(
     }
 }
 
-/// Adds `values`, each multiplied by its attention weight, to the outputs of `ROWS` queries. It works on `PARTS`
-/// vectors of each output at a time. For each value, `weights` yields one weight for each query.
+/// Adds the value vectors `values`, each multiplied by its attention weight, to the outputs of `ROWS` queries. It works
+/// on `PARTS` SIMD vectors of each output at a time. For each value vector, `weights` yields one weight for each query.
 #[inline(always)]
 pub fn mix<'a, S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
     simd: S,

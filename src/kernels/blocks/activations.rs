@@ -1,5 +1,5 @@
-//! Reproduces how llama.cpp rounds the inputs of a matrix product. The rounding depends on the block type of the
-//! weights.
+//! Reproduces how llama.cpp rounds the inputs of a matrix product. The rounding depends on the format in which the GGUF
+//! file stores the weights, such as Q4_0 or F16.
 
 use crate::kernels::precision::{to_bf16, to_f16};
 
@@ -8,9 +8,10 @@ pub enum Rounding {
     None,
     F16,
     Bf16,
-    /// The inputs are quantised to 8 bits, in blocks of 32 that each have a scale rounded to f16.
+    /// With this rounding, a matrix product's inputs are quantised to 8 bits. Every 32 inputs share a scale, which is
+    /// rounded to f16.
     Q8,
-    /// The inputs are quantised to 8 bits, in blocks of 256 that each have an f32 scale.
+    /// With this rounding, a matrix product's inputs are quantised to 8 bits. Every 256 inputs share an f32 scale.
     Q8K,
 }
 
@@ -21,11 +22,11 @@ pub struct InputGroup {
     /// The 32 quantised inputs as signed bytes, packed four to each `i32`.
     pub words: [i32; 8],
     pub scale: f32,
-    /// The sum of the group's 32 integers, times -128. Adding it to a dot product cancels the 128 that some instruction
-    /// sets add to every weight (see `Integers::SIGNED_EXCESS`).
+    /// The sum of this group's 32 quantised inputs, as integers, times -128. Some instruction sets add 128 to every
+    /// weight before a dot product (see `Integers::SIGNED_EXCESS`), and adding this number to the result cancels that.
     pub correction: i32,
-    /// The sum of the group's 32 inputs after quantisation. `half_totals` has the sums of the first sixteen and of the
-    /// last sixteen.
+    /// The sum of this group's 32 inputs, each at the value that it has after quantisation. `half_totals` has the sums
+    /// of the first sixteen inputs and of the last sixteen.
     pub total: f32,
     pub half_totals: [f32; 2],
 }

@@ -1,9 +1,11 @@
-//! The `Format` trait, which describes one of GGUF's block types, and helpers that read the fields of a block.
+//! GGUF stores weights in fixed-size blocks, each with its own scales. This module has the `Format` trait, which
+//! describes one such block format, and helpers that read the fields of a block.
 
 use super::activations::Rounding;
 use crate::kernels::simd::{Ints, LANES, Simd};
 
-/// The number of weights in a group, which is the unit in which a block is decoded. A group fills two SIMD vectors.
+/// The number of weights that are decoded at a time from a block of quantised weights. These weights are called a
+/// group, and fill two SIMD vectors.
 pub const GROUP: usize = 2 * LANES;
 pub const NO_BITS: Ints = [0; LANES];
 
@@ -13,8 +15,8 @@ pub trait Format {
     const BYTES: usize;
     const ROUNDING: Rounding = if Self::GROUPS == 1 { Rounding::Q8 } else { Rounding::Q8K };
 
-    /// Decodes the 32 weights of the given group of `block` into two f32 vectors. Implementations must be
-    /// `inline(always)`.
+    /// Decodes 32 weights into two f32 vectors. `block` is one stored block of weights, and `group` says which 32 of
+    /// its weights to decode. Implementations must be `inline(always)`.
     fn group<S: Simd>(simd: S, block: &[u8], group: usize) -> [S::Vector; 2];
 }
 
@@ -48,8 +50,8 @@ pub fn nibbles<S: Simd>(simd: S, block: &[u8], at: usize) -> [S::Vector; 2] {
     [simd.floats(simd.bits(both, 0, 4, 0, NO_BITS)), simd.floats(simd.bits(both, 4, 4, 0, NO_BITS))]
 }
 
-/// Runs `$body` once for each group of 32 weights in a block of `$format`. The loop is unrolled, so that every shift
-/// and offset is a compile-time constant.
+/// Runs `$body` once for each group of 32 weights in a block of the GGUF weight format `$format`. The loop is unrolled,
+/// so that every bit shift and byte offset is a compile-time constant.
 macro_rules! for_each_group {
     ($format:ty, $group:ident => $body:block) => {
         for_each_group!($format, $group => $body, 0 1 2 3 4 5 6 7)

@@ -1,7 +1,7 @@
-//! The product of quantised weights and 8-bit inputs, which `--precision ggml` uses. Within each group of 32 inputs,
-//! the weights and inputs are multiplied and summed as integers, which is exact. Each output then has one running sum
-//! of fused multiply-adds over its groups. With a split, each part of the groups has its own running sum, and the parts
-//! are added in order.
+//! The matrix product of quantised weights and 8-bit inputs, which `--precision ggml` uses. Within each group of 32
+//! inputs, the weights and inputs are multiplied and summed as integers, which is exact. For each output, the groups'
+//! results are then added to one running sum, with fused multiply-adds. With a split, the groups are divided into
+//! parts, each part has its own running sum, and those sums are added in order.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -21,7 +21,8 @@ pub fn most_rows(isa: Isa) -> usize {
     if isa.is_wide() { 8 } else { 4 }
 }
 
-/// A few input rows, quantised to 8 bits, that have the same split and are multiplied by the weights together.
+/// A few input rows of a matrix product, quantised to 8 bits, that are multiplied by the weights together. All these
+/// rows have the same split, which is the number of parts into which their sums are cut.
 pub struct IntegerTile {
     pub rows: usize,
     pub split: usize,
@@ -30,8 +31,9 @@ pub struct IntegerTile {
     pub groups: Vec<InputGroup>,
 }
 
-/// One decoded group of 32 weights for each of sixteen outputs. It has the same fields as `Levels`, but as plain arrays
-/// that can be kept in a buffer.
+/// A group of 32 quantised weights for each of sixteen outputs of a matrix, unpacked into integers and scales. It has
+/// the same fields as the type `Levels`, but as plain arrays and not SIMD registers, so that it can be kept in a
+/// buffer.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Unpacked {
@@ -44,14 +46,15 @@ thread_local! {
     static SCRATCH: RefCell<Vec<Unpacked>> = RefCell::default();
 }
 
-/// A job that multiplies the quantised input rows in `tiles` by the weights in `part`. It computes consecutive outputs,
-/// starting at output `first`.
+/// One thread's share of a matrix product in integers. It multiplies the quantised input rows in `tiles` by the weights
+/// in `part`, and computes consecutive outputs, starting at output `first`.
 pub struct IntegerProduct<'a, 'b> {
     pub isa: Isa,
     pub part: &'a BlockRows,
     pub first: usize,
     pub tiles: &'a [IntegerTile],
-    /// For each input row in `tiles`, the slice of the result to which this job adds its outputs.
+    /// For each input row of the matrix product, the slice of the result to which this thread adds the outputs that it
+    /// computes.
     pub out: &'a mut [&'b mut [f32]],
 }
 
@@ -61,7 +64,8 @@ impl ForQuantised for IntegerProduct<'_, '_> {
         let count = out[0].len();
         for start in (0..count).step_by(LANES) {
             let outputs = start..count.min(start + LANES);
-            // If fewer than sixteen outputs remain, the unused SIMD lanes repeat the last output's weights.
+            // Each SIMD lane computes one output of the matrix. If fewer than sixteen outputs remain, the unused lanes
+            // repeat the last output's weights.
             let strip = &Strip::new(part.row_bytes, |lane| part.row(first + (start + lane).min(outputs.end - 1)));
             let ahead = part.address_after(first + start + LANES);
             if let [IntegerTile { rows: 1, split: 1, groups }] = tiles {
@@ -134,7 +138,8 @@ fn add_to_outputs<S: Simd>(simd: S, sums: S::Vector, out: &mut [f32]) {
 /// multiplied as soon as it is decoded, without going through a buffer.
 struct LoneRow<'a, F> {
     strip: &'a Strip<'a>,
-    /// The address of the next sixteen outputs' weights, which are prefetched while this kernel runs.
+    /// The address of the weights for the matrix's next sixteen outputs. Those weights are prefetched while the current
+    /// outputs are computed.
     ahead: *const u8,
     x: &'a [InputGroup],
     out: &'a mut [f32],
@@ -203,8 +208,8 @@ struct Multiply<'a, 'b> {
     tiles: &'a [IntegerTile],
     outputs: Range<usize>,
     out: &'a mut [&'b mut [f32]],
-    /// The address of the next sixteen outputs' weights. With each group of 32 inputs, `lines` cache lines are
-    /// prefetched from there, so that loading and computing overlap.
+    /// The address of the weights for the matrix's next sixteen outputs. Each time that 32 inputs are multiplied,
+    /// `lines` cache lines of those weights are prefetched, so that loading and computing overlap.
     ahead: *const u8,
     lines: usize,
 }

@@ -1,5 +1,5 @@
-//! Decodes GGUF's IQ4_NL and IQ4_XS block types. Each weight is a 4-bit index into a table of sixteen unevenly spaced
-//! values.
+//! Decodes GGUF's quantisation formats IQ4_NL and IQ4_XS. Each weight is a 4-bit index into a table of sixteen unevenly
+//! spaced values.
 
 use super::format::{Format, field, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};

@@ -39,8 +39,9 @@ impl<I: Integers> Levels<I> {
         Self { words, steps: [step; 2], bases: [base; 2] }
     }
 
-    /// Creates a group in which each weight is `(integer - zero) · step`, so that the stored integer `zero` stands for
-    /// the weight 0.
+    /// Creates a group of 32 quantised weights in which each weight is `(integer - zero) · step`, so that the stored
+    /// integer `zero` stands for the weight 0. The integers are in `words`, and `steps` has the scale for each half of
+    /// the group.
     #[inline(always)]
     pub fn around(simd: I, zero: f32, words: Words<I>, steps: [Vector<I>; 2]) -> Self {
         let (floats, factor) = (simd.floats(), simd.floats().splat(-zero));
@@ -48,12 +49,12 @@ impl<I: Integers> Levels<I> {
     }
 }
 
-/// A block type that stores each weight as an integer, which is multiplied by a scale when it is decoded.
+/// A GGUF weight format that stores each weight as an integer. Decoding multiplies that integer by a scale.
 pub trait Quantised: Format {
     const FORM: Form;
 
-    /// Decodes `blocks`, and calls `take` with each group of 32 weights in order, as integers with their scales.
-    /// Implementations must be `inline(always)`.
+    /// Decodes `blocks`, which has one block of quantised weights for each of sixteen outputs. It calls `take` with
+    /// each group of 32 weights in order, as integers with their scales. Implementations must be `inline(always)`.
     fn levels<I: Integers>(blocks: Blocks<I>, take: impl FnMut(Levels<I>));
 }
 
@@ -79,8 +80,8 @@ impl<'a> Strip<'a> {
     }
 }
 
-/// Sixteen blocks of weights that are decoded together, one for each output in `strip`. Each block begins at byte
-/// `start` of its output's row.
+/// Sixteen blocks of quantised weights that are decoded together, one for each of the sixteen matrix outputs in
+/// `strip`. Each output's weights are one row of bytes, and its block begins at byte `start` of that row.
 #[derive(Clone, Copy)]
 pub struct Blocks<'a, I> {
     pub simd: I,
@@ -89,29 +90,29 @@ pub struct Blocks<'a, I> {
 }
 
 impl<I: Integers> Blocks<'_, I> {
-    /// Reads the sixteen bytes at offset `at` of each block, as four 32-bit words. Each block's words go into that
-    /// block's own SIMD lane.
+    /// Reads the sixteen bytes at offset `at` of each of these sixteen blocks of quantised weights, as four 32-bit
+    /// words. Each block's words go into that block's own SIMD lane.
     #[inline(always)]
     pub fn four_words(self, at: usize) -> [I::Words; 4] {
         let at = self.start.wrapping_add(at);
         assert!(self.strip.row_bytes.checked_sub(LANES).is_some_and(|last| at <= last));
         self.simd.transpose(
-            // SAFETY: every row is `row_bytes` long, so the assertion above shows that these sixteen bytes are in
-            // bounds for every row.
+            // SAFETY: every slice in `rows` is `row_bytes` long, and the assertion above has checked that the sixteen
+            // bytes at `at` lie within that length.
             #[inline(always)]
             |lane| unsafe { &*self.strip.rows[lane].as_ptr().add(at).cast() },
         )
     }
 
-    /// Reads the 32 bytes at offset `at` of each block, as eight 32-bit words.
+    /// Reads the 32 bytes at offset `at` of each of these sixteen blocks of quantised weights, as eight 32-bit words.
     #[inline(always)]
     pub fn eight_words(self, at: usize) -> Words<I> {
         let ([a, b, c, d], [e, f, g, h]) = (self.four_words(at), self.four_words(at + LANES));
         [a, b, c, d, e, f, g, h]
     }
 
-    /// Reads the sixteen bytes at offset `at` of each block, and unpacks them into 32 bytes: first the low four bits of
-    /// every byte, and then the high four bits.
+    /// Reads the sixteen bytes at offset `at` of each of these blocks of quantised weights, and unpacks them into 32
+    /// bytes: first the low four bits of every byte, and then the high four bits.
     #[inline(always)]
     pub fn nibbles(self, at: usize) -> Words<I> {
         let mut words = [self.simd.splat(0); 8];
@@ -144,8 +145,8 @@ impl<I: Integers> Blocks<'_, I> {
         self.simd.or(low, self.simd.shift_left(high, low_bits))
     }
 
-    /// Applies `join` to each word of `low` and the matching word of `high`, which puts the bits of `high` above the
-    /// lowest `low_bits` bits of each byte.
+    /// Combines two bit fields in each byte of all eight 32-bit words: `low` supplies the byte's lowest `low_bits`
+    /// bits, and `high` supplies the bits above them.
     #[inline(always)]
     pub fn join_all(self, mut low: Words<I>, low_bits: u32, high: Words<I>) -> Words<I> {
         for (low, high) in low.iter_mut().zip(high) {

@@ -10,8 +10,8 @@ use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
 
 const AHEAD_BYTES: usize = 2048;
 
-/// A job that multiplies the single input row `x` by the weights in `part`. It fills `out` with consecutive outputs,
-/// starting at output `first`.
+/// One thread's share of a matrix product with a single input row, `x`. It multiplies `x` by the weights in `part`, and
+/// fills `out` with consecutive outputs, starting at output `first`.
 pub struct LoneRow<'a> {
     pub isa: Isa,
     pub part: &'a BlockRows,
@@ -31,8 +31,9 @@ impl ForFormat for LoneRow<'_> {
 struct As<'a, F>(LoneRow<'a>, PhantomData<F>);
 
 impl<F: Format> Kernel for As<'_, F> {
-    /// Computes two outputs at a time, one from each half of `out`. Two sequential streams get more memory bandwidth
-    /// than one, and the processor can work on one running sum while the other waits for its previous addition.
+    /// Computes two outputs of the matrix product at a time, one from each half of `out`. Reading weights from two
+    /// places gets more memory bandwidth than reading from one, and the processor can work on one running sum while the
+    /// other sum waits for its previous addition.
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let LoneRow { part, first, x, out, .. } = self.0;

@@ -11,18 +11,19 @@ use crate::kernels::Precision;
 use crate::kernels::precision::{INT4_BLOCK, int4_scale, to_int4, to_int8};
 use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
 
-/// The weights of some consecutive outputs of a matrix, stored in a GGUF file as one row of blocks for each output. All
-/// the rows have the same block type.
+/// The weights of some consecutive outputs of a matrix, as a GGUF file stores them. Each output's weights are one row
+/// of fixed-size blocks, and all the rows have the same number format, such as Q4_0.
 #[derive(Clone)]
 pub struct BlockRows {
     pub file: Arc<Mmap>,
-    /// The byte offset in `file` at which the first row starts. All the rows lie within the file.
+    /// The byte offset in `file` at which the first row of weights starts. All the rows lie within the file.
     pub start: usize,
     pub row_bytes: usize,
     pub outputs: usize,
     pub kind: BlockType,
-    /// The size of an attention head, if the file interleaves the rows of each head's first and second halves, as
-    /// llama.cpp's form of rotary position embedding needs. It is `None` if the rows are in their ordinary order.
+    /// The size of an attention head, if the file stores each head's rows of weights interleaved, taking them
+    /// alternately from the head's first and second half. llama.cpp's form of rotary position embedding needs that
+    /// order. It is `None` if the rows are in their ordinary order.
     pub interleaved: Option<usize>,
 }
 
@@ -42,12 +43,12 @@ impl BlockRows {
         self.file.as_ptr().wrapping_add(self.start + rows * self.row_bytes)
     }
 
-    /// Decodes the weights of one output into `into`, rounded as `precision` would store them.
+    /// Decodes the weights of one output of the matrix into `into`, rounded as `precision` would store them.
     pub(super) fn unpack(&self, isa: Isa, output: usize, precision: Precision, into: &mut [Lanes]) {
         self.kind.run(Unpack { isa, row: self.row(output), precision, into });
     }
 
-    /// Decodes the whole tensor to f32. It is meant for small tensors, such as the gains of a normalisation layer.
+    /// Decodes the whole tensor to f32. It is meant for small tensors, such as the weights of a normalisation layer.
     pub fn values(&self, inputs: usize) -> Vec<f32> {
         let mut values = vec![0.0; self.outputs * inputs];
         for (output, row) in values.chunks_mut(inputs).enumerate() {
@@ -58,8 +59,8 @@ impl BlockRows {
 }
 
 pub struct BlockMatrix {
-    /// The number of inputs of the matrix. It is a multiple of the number of weights in a block, for the block type of
-    /// every entry in `parts`.
+    /// The number of inputs of the matrix. GGUF stores weights in fixed-size blocks, and for every entry in `parts`
+    /// this many weights fill a whole number of blocks.
     pub inputs: usize,
     pub parts: Vec<BlockRows>,
 }

@@ -1,6 +1,6 @@
-//! Weights in the form in which a GGUF file stores them: the weights of each output are one row of fixed-size blocks.
-//! They are read directly from the file, and no f32 copy is kept. To add a block type, write one small file in this
-//! folder and add a line to `types.rs`.
+//! Weight matrices in the form in which a GGUF file stores them: the weights of each output are one row of fixed-size
+//! blocks, which are usually quantised. The weights are read directly from the file, and no f32 copy is kept. To add a
+//! block format, such as a new quantisation, write one small file in this folder and add a line to `types.rs`.
 
 // Each module uses only those listed above it.
 mod activations;

@@ -1,4 +1,5 @@
-//! Reads GGUF's unquantised weight types (F32, F16 and BF16), treating every 32 weights as one block.
+//! Reads GGUF's unquantised weight types (F32, F16 and BF16). The quantised types store their weights in blocks, so
+//! every 32 unquantised weights are treated as one block too.
 
 use super::activations::Rounding;
 use super::format::{Format, field};

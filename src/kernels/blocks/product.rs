@@ -1,7 +1,7 @@
 //! The matrix product for GGUF weights. Each output has sixteen running sums of fused multiply-adds, each over every
-//! sixteenth input, which are added together at the end. With a split, each part of the inputs has its own sixteen
-//! sums, and the parts are added in order. Under `--precision ggml`, quantised weights go through `integer_product`
-//! instead.
+//! sixteenth input, and these sums are added together at the end. With a split, the inputs are cut into parts, each
+//! part has its own sixteen sums, and the parts' results are added in order. Under `--precision ggml`, quantised
+//! weights go through the module `integer_product` instead.
 
 use std::cell::RefCell;
 
@@ -16,8 +16,8 @@ use crate::kernels::linear::Linear;
 use crate::kernels::simd::{Kernel, LANES, Simd};
 use crate::kernels::threads::{share, zeros};
 
-/// The greatest number of strips (groups of sixteen outputs) that one job computes. Small matrices get shorter jobs, so
-/// that there are enough jobs for all the threads.
+/// The greatest number of strips (groups of sixteen outputs of a matrix) that a thread is given to compute as one job.
+/// Small matrices get shorter jobs, so that there are enough jobs for all the threads.
 const MOST_STRIPS: usize = 32;
 const JOBS_A_THREAD: usize = 6;
 
@@ -25,21 +25,24 @@ thread_local! {
     static SCRATCH: RefCell<Vec<Aligned>> = RefCell::default();
 }
 
-/// The input rows of a product, rounded and laid out for the routine that will multiply them. They are prepared once
-/// for each kind of input rounding that the matrix's block types need.
+/// The input rows of a matrix product, rounded and laid out for the routine that will multiply them. Parts of one
+/// matrix may be stored in formats that need the inputs rounded differently, so the rows are prepared once for each
+/// such rounding.
 enum Inputs {
     Lone(Vec<Aligned>),
     Tiles(Vec<Tile>),
     Integers(Vec<IntegerTile>),
 }
 
-/// One thread's unit of work in a product, which computes some consecutive outputs from the weights in `part`.
+/// One thread's unit of work in a matrix product. It computes some consecutive outputs from the weights in `part`.
 struct Job<'a, 'b> {
     part: &'a BlockRows,
-    /// The index of this job's first output, counted within `part` and then counted within the whole matrix.
+    /// The index of the first output that this thread computes, in two forms: counted within `part`, its section of the
+    /// weight matrix, and counted within the whole matrix.
     first: (usize, usize),
     inputs: &'a Inputs,
-    /// The slice of each result row that this job writes. The rows are sorted by their split, as they are in `inputs`.
+    /// The slice of each row of the matrix product's result that this thread writes. As in `inputs`, the rows are
+    /// sorted by their split, which is the number of parts into which their sums are cut.
     out: &'a mut [&'b mut [f32]],
 }
 

@@ -1,4 +1,4 @@
-//! Decodes GGUF's Q2_K block type, which stores 256 weights in 2 bits each.
+//! Decodes GGUF's quantisation format Q2_K, which stores blocks of 256 weights in 2 bits a weight.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};
@@ -33,8 +33,8 @@ impl Quantised for Q2K {
     fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
         let units = blocks.four_words(68)[3];
         let (step_unit, base_unit) = (blocks.f16(units, 0), blocks.negated(blocks.f16(units, 1)));
-        // This unpacks 32 four-bit numbers. The first sixteen are the block's scales, and the last sixteen are its
-        // offsets.
+        // This unpacks 32 four-bit numbers from each block of quantised weights. The first sixteen are the scales by
+        // which the block's weights are multiplied, and the last sixteen are the weights' offsets.
         let scales = blocks.nibbles(0);
         for part in 0..2 {
             let packed = blocks.eight_words(16 + 32 * part);

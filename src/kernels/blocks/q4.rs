@@ -1,4 +1,4 @@
-//! Decodes GGUF's Q4_0 and Q4_1 block types, which store 32 weights in 4 bits each.
+//! Decodes GGUF's quantisation formats Q4_0 and Q4_1, which store blocks of 32 weights in 4 bits a weight.
 
 use super::format::{Format, nibbles, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};

@@ -1,6 +1,6 @@
-//! Decodes GGUF's Q4_K and Q5_K block types, which store 256 weights in 4 or 5 bits each. A block of either type starts
-//! with two f16 factors, followed by two 6-bit numbers for every group of 32 weights. The factors times those numbers
-//! give the group's scale and offset.
+//! Decodes GGUF's quantisation formats Q4_K and Q5_K, which store blocks of 256 weights in 4 or 5 bits a weight. A
+//! block of either format starts with two f16 factors, followed by two 6-bit numbers for every group of 32 weights. The
+//! factors times those numbers give the group's scale and offset.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};
@@ -48,8 +48,9 @@ impl Format for Q5K {
     }
 }
 
-/// Returns the scale and the offset of one group of 32 weights. Each is stored as a 6-bit multiple of an f16 factor.
-/// For the last four groups, the top two of the six bits are stored in the bytes of the first four groups.
+/// Returns the scale and the offset of one of the eight groups of 32 weights in a Q4_K or Q5_K block. Each of the two
+/// is stored as a 6-bit multiple of an f16 factor. For the last four groups, the top two of the six bits are stored in
+/// the bytes of the first four groups.
 #[inline(always)]
 fn step_and_least<S: Simd>(simd: S, block: &[u8], group: usize) -> (S::Vector, S::Vector) {
     let packed = &block[4..16];

@@ -1,5 +1,5 @@
-//! Decodes GGUF's Q5_0 and Q5_1 block types, which store 32 weights in 5 bits each. The fifth (top) bits of all the
-//! weights are stored together, before the lower four bits.
+//! Decodes GGUF's quantisation formats Q5_0 and Q5_1, which store blocks of 32 weights in 5 bits a weight. The fifth
+//! (top) bits of all a block's weights are stored together, before the lower four bits.
 
 use super::format::{Format, bytes, field, scale};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};
@@ -12,8 +12,8 @@ pub struct Q5_0;
 /// times the scale, plus the minimum.
 pub struct Q5_1;
 
-/// A lookup table that is indexed by a byte with the fifth bits of eight weights. Each entry has the eight values to OR
-/// with those weights' lower four bits.
+/// A lookup table for decoding 5-bit weights. Its index is a byte that has the fifth (top) bit of each of eight
+/// weights. Each entry has the eight values to OR with those weights' lower four bits.
 #[repr(align(32))]
 struct Fifths([[i32; 8]; 256]);
 
@@ -32,8 +32,8 @@ const fn fifths(clear: i32, set: i32) -> Fifths {
     Fifths(table)
 }
 
-/// Decodes a block's 32 five-bit integers into two float vectors. The four bytes of fifth bits start at byte `at`, and
-/// the lower four bits of each integer follow them.
+/// Decodes the 32 five-bit integers in a block of quantised weights into two float vectors. The integers' top bits are
+/// in the four bytes from byte `at` on, and the lower four bits of each integer follow those bytes.
 #[inline(always)]
 fn levels<S: Simd>(simd: S, block: &[u8], at: usize, Fifths(table): &Fifths) -> [S::Vector; 2] {
     let [a, b, c, d] = *field(block, at);
@@ -65,8 +65,8 @@ impl Format for Q5_1 {
     }
 }
 
-/// Returns the 32 five-bit integers of each block. It reads their lower four bits from byte `at` on, and takes their
-/// top bits from `fifths`.
+/// Returns the 32 five-bit integers in each block of quantised weights. It reads their lower four bits from byte `at`
+/// on, and takes their top bits from `fifths`.
 #[inline(always)]
 fn five_bits<I: Integers>(blocks: Blocks<I>, at: usize, fifths: I::Words) -> Words<I> {
     let simd = blocks.simd;

@@ -1,4 +1,4 @@
-//! Decodes GGUF's Q6_K block type, which stores 256 weights in 6 bits each.
+//! Decodes GGUF's quantisation format Q6_K, which stores blocks of 256 weights in 6 bits a weight.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};

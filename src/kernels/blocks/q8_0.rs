@@ -1,4 +1,4 @@
-//! Decodes GGUF's Q8_0 block type, which stores an f16 scale followed by 32 weights as signed bytes.
+//! Decodes GGUF's quantisation format Q8_0, in which each block is an f16 scale followed by 32 weights as signed bytes.
 
 use super::format::{Format, field, scale};
 use super::levels::{Blocks, Form, Levels, Quantised};

@@ -11,7 +11,8 @@ use crate::kernels::{Isa, Precision};
 use crate::sampling::random::{Purpose, Stream};
 use crate::testing::{instruction_sets, seeded};
 
-/// Each quantised block type, with the byte offsets of the f16 scales in its blocks.
+/// Each of GGUF's quantisation formats, with the byte offsets of the f16 scales within one block of weights in that
+/// format.
 const QUANTISED: &[(BlockType, &[usize])] = &[
     (BlockType::Q4_0, &[0]),
     (BlockType::Q4_1, &[0, 2]),
@@ -89,7 +90,8 @@ proptest! {
         let inputs = blocks * if kind.rounding() == Rounding::Q8 { 96 } else { 256 };
         let weight = arbitrary_matrix(kind, scales, inputs, outputs, seed);
         let normals = Stream::new(Purpose::Trial, seed, 1, 0).normals().take(splits.len() * inputs);
-        // Clamping makes many inputs quantise to ±127, which is where a 16-bit sum would overflow first.
+        // Clamping makes many inputs quantise to the extreme integers ±127. If the kernels' 16-bit partial sums could
+        // overflow, such inputs would show it.
         let x: Vec<f32> = normals.map(|x| x.clamp(-0.7, 0.7) as f32).collect();
         let mut alone = Vec::new();
         for (x, &split) in x.chunks(inputs).zip(&splits) {

@@ -23,7 +23,8 @@ pub fn most_rows(isa: Isa) -> usize {
     if isa.is_wide() { MOST_ROWS } else { MOST_ROWS / 2 }
 }
 
-/// A few input rows that have the same split and are multiplied by the weights together.
+/// A few input rows of a matrix product that are multiplied by the weights together. All these rows have the same
+/// split, which is the number of parts into which their sums are cut.
 pub struct Tile {
     pub rows: usize,
     pub split: usize,
@@ -33,7 +34,8 @@ pub struct Tile {
 }
 
 impl Tile {
-    /// Creates a tile from `rows`, which has the input rows one after another, each with `inputs` values.
+    /// Creates a tile, which is a few input rows that are multiplied by a weight matrix together. `rows` has those rows
+    /// one after another, each with `inputs` values.
     pub fn new(rows: &[f32], inputs: usize, split: usize) -> Self {
         let count = rows.len() / inputs;
         let mut x = vec![0.0; rows.len()];
@@ -49,8 +51,8 @@ impl Tile {
     }
 }
 
-/// A job that multiplies all the input rows in `tiles` by the weights in `part`. It computes consecutive outputs,
-/// starting at output `first`.
+/// One thread's share of a matrix product. It multiplies all the input rows in `tiles` by the weights in `part`, and
+/// computes consecutive outputs, starting at output `first`.
 pub struct Tiles<'a, 'b> {
     pub isa: Isa,
     pub precision: Precision,
@@ -58,7 +60,8 @@ pub struct Tiles<'a, 'b> {
     pub first: usize,
     pub inputs: usize,
     pub tiles: &'a [Tile],
-    /// For each input row in `tiles`, the slice of the result to which this job adds its outputs.
+    /// For each input row of the matrix product, the slice of the result to which this thread adds the outputs that it
+    /// computes.
     pub out: &'a mut [&'b mut [f32]],
     pub scratch: &'a mut Vec<Aligned>,
 }
@@ -68,8 +71,8 @@ impl Kernel for Tiles<'_, '_> {
     fn run<S: Simd>(self, simd: S) {
         let Self { isa, precision, part, first, inputs, tiles, out, scratch } = self;
         let vectors = inputs / LANES;
-        // `pitch` is the distance, in vectors, between the sixteen rows of a buffer. It is odd so that the rows don't
-        // all map to the same set of the processor's cache.
+        // A buffer of decoded weights has sixteen rows, and `pitch` is the distance between them, in SIMD vectors. It
+        // is odd so that the rows don't all map to the same set of the processor's cache.
         let pitch = vectors | 1;
         scratch.resize(scratch.len().max(LANES * (2 * pitch + MOST_ROWS)), Aligned::default());
         let (by_output, rest) = bytemuck::cast_slice_mut::<_, Lanes>(scratch).split_at_mut(LANES * pitch);
@@ -83,8 +86,8 @@ impl Kernel for Tiles<'_, '_> {
             for at in 0..vectors {
                 simd.transpose(&by_output[at..], &mut by_chain[at..], pitch);
             }
-            // Each tile of rows prefetches a share of the next sixteen outputs' weights, so that loading and computing
-            // overlap.
+            // Each tile (a small group of input rows) prefetches a share of the weights for the matrix's next sixteen
+            // outputs, so that loading and computing overlap.
             let next = part.row(first + start).as_ptr().wrapping_add(LANES * part.row_bytes);
             let mut ahead = Ahead { next, lines: part.row_bytes.div_ceil(64 * tiles.len()) };
             let mut rest = &mut *out;
@@ -107,7 +110,8 @@ impl Kernel for Tiles<'_, '_> {
 
 struct Ahead {
     next: *const u8,
-    /// The number of cache lines to prefetch before each of a tile's sixteen partial sums is computed.
+    /// The number of cache lines of weights to prefetch at a time. Each output of the matrix product has sixteen
+    /// partial sums, and this many lines are prefetched before each of those sums is computed.
     lines: usize,
 }
 
@@ -152,8 +156,8 @@ impl Strip<'_> {
                 }
             }
             for (row, out) in out.iter_mut().enumerate().take(ROWS) {
-                // Add up the sixteen partial sums in the order in which `Simd::sum` adds its lanes, so that the bits
-                // match the single-row product.
+                // Add up each output's sixteen partial sums in the order in which `Simd::sum` adds its lanes, so that
+                // the result has the same bits as when its input row is multiplied alone.
                 let mut fours = [simd.splat(0.0); 4];
                 for (chain, four) in fours.iter_mut().enumerate() {
                     let near = simd.add(simd.load(&chains[chain][row]), simd.load(&chains[chain + 8][row]));

@@ -1,19 +1,20 @@
-//! The list of the GGUF block types that neartie can read, with the number that identifies each type in a file.
+//! The list of the GGUF block types (weight formats such as Q4_0 or F16) that neartie can read, with the number that
+//! identifies each type in a file.
 
 use super::activations::Rounding;
 use super::format::{Format, GROUP};
 use super::levels::Quantised;
 use super::{iq4, plain, q2_k, q3_k, q4, q4_k, q5, q6_k, q8_0};
 
-/// An operation that is generic over the block format. `BlockType::run` calls it with the format that a tensor has at
-/// run time.
+/// An operation that is generic over the format in which GGUF stores a tensor's weights, such as Q4_0. `BlockType::run`
+/// calls it with the format that a tensor has at run time.
 pub trait ForFormat {
     type Output;
 
     fn run<F: Format>(self) -> Self::Output;
 }
 
-/// An operation that is generic over the quantised block formats, which are those that store weights as scaled
+/// An operation that is generic over GGUF's quantised weight formats, which are those that store weights as scaled
 /// integers.
 pub trait ForQuantised {
     fn run<F: Quantised>(self);
@@ -31,8 +32,8 @@ macro_rules! block_types {
         }
 
         impl BlockType {
-            /// Returns the block type that a GGUF file identifies by `number`, or `None` if neartie doesn't support
-            /// that type.
+            /// Returns the weight format that a GGUF file identifies by `number`, or `None` if neartie doesn't support
+            /// that format.
             pub fn numbered(number: u32) -> Option<Self> {
                 match number {
                     $($plain_number => Some(Self::$plain),)+
@@ -48,8 +49,8 @@ macro_rules! block_types {
                 }
             }
 
-            /// Runs `work` with the format of this block type. It panics if the type isn't quantised, which is the case
-            /// for F32, F16 and BF16.
+            /// Runs the generic operation `work` for this GGUF weight format. It panics if the format is an unquantised
+            /// one: F32, F16 or BF16.
             pub(super) fn run_quantised(self, work: impl ForQuantised) {
                 match self {
                     $(Self::$plain)|+ => unreachable!("{self:?} has no levels"),
@@ -81,8 +82,8 @@ block_types! {
 struct Describe;
 
 impl ForFormat for Describe {
-    /// The number of weights in a block, the block's size in bytes, and how llama.cpp rounds the inputs of a product
-    /// with such weights.
+    /// Three facts about a GGUF weight format: the number of weights in one of its blocks, a block's size in bytes, and
+    /// how llama.cpp rounds the inputs of a matrix product with such weights.
     type Output = (usize, usize, Rounding);
 
     fn run<F: Format>(self) -> Self::Output {
@@ -91,15 +92,16 @@ impl ForFormat for Describe {
 }
 
 impl BlockType {
-    /// Returns the number of bytes that `weights` weights of this type take. It returns `None` if they don't fill a
-    /// whole number of blocks, or if the size overflows.
+    /// Returns the number of bytes that `weights` weights take in this GGUF format. The format stores weights in
+    /// fixed-size blocks, and the result is `None` if they don't fill a whole number of blocks, or if the size
+    /// overflows.
     pub fn bytes_for(self, weights: usize) -> Option<usize> {
         let (each, bytes, _) = self.run(Describe);
         weights.is_multiple_of(each).then_some(weights / each)?.checked_mul(bytes)
     }
 
-    /// Returns the number of bytes that a tensor of `weights` weights takes in its file, or `None` on overflow. Unlike
-    /// in `bytes_for`, an unquantised tensor's size needn't be a multiple of 32.
+    /// Returns the number of bytes that a tensor of `weights` weights takes in its file, or `None` on overflow. For an
+    /// unquantised tensor it accepts any number of weights, whereas `bytes_for` requires a multiple of 32.
     pub fn stored_bytes(self, weights: usize) -> Option<usize> {
         let (each, bytes, rounding) = self.run(Describe);
         if rounding.is_to_integers() { (weights / each).checked_mul(bytes) } else { weights.checked_mul(bytes / each) }

@@ -1,5 +1,5 @@
-//! The short convolution of a DeltaNet layer. It computes a token's queries, keys and values from the inputs of that
-//! token and of the few tokens before it.
+//! The short convolution of a DeltaNet layer, a recurrent replacement for attention. The convolution computes a token's
+//! queries, keys and values from the inputs of that token and of the few tokens before it.
 
 use super::DeltaShape;
 use crate::kernels::rowwise::{exp, sum_of_squares};

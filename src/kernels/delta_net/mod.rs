@@ -1,7 +1,8 @@
 //! Gated DeltaNet, the recurrent layer of Qwen3.5. A short convolution computes each token's query, key and value. Each
 //! head has a matrix as its state. For each token, the matrix decays, is corrected so that it maps the token's key
 //! closer to the token's value, and is multiplied by the query to give the output. Tokens are processed one by one, so
-//! the result has the same bits wherever a forward pass or a replay of cached updates begins.
+//! the result has the same bits however the text is divided among forward passes, and also if the state is rebuilt from
+//! the cache.
 
 mod convolution;
 mod recurrence;
@@ -17,7 +18,8 @@ use super::{Footprint, Pass, Span, Trace, TraceKind};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct DeltaShape {
     pub key_heads: usize,
-    /// The number of value heads, which is a multiple of `key_heads`.
+    /// The number of heads for value vectors in this recurrent DeltaNet layer. It is a multiple of `key_heads`, as
+    /// several value heads may share one key head.
     pub value_heads: usize,
     /// The number of floats in one key head. This size and `value_size` are multiples of sixteen.
     pub key_size: usize,
@@ -44,14 +46,15 @@ impl DeltaShape {
         2 * self.key_width() + self.value_width()
     }
 
-    /// Returns the number of floats that this layer caches as one token's update to its state. An update consists of
-    /// the convolution's input, the keys, the corrections to the state matrices and each head's decay factor.
+    /// Returns the number of floats that this recurrent layer caches for one token, so that the token's change to the
+    /// layer's state can be applied again later. They are the convolution's input, the keys, the corrections to the
+    /// state matrices and each head's decay factor.
     pub fn update_floats(self) -> usize {
         self.channels() + self.key_width() + self.value_width() + self.value_heads
     }
 
-    /// Returns the number of floats in this layer's whole state, which consists of the convolution's most recent inputs
-    /// followed by each head's matrix.
+    /// Returns the number of floats in this recurrent layer's whole state. The state consists of the most recent inputs
+    /// of the layer's convolution, followed by each head's state matrix.
     pub fn state_floats(self) -> usize {
         self.tail_floats() + self.value_width() * self.key_size
     }
@@ -72,29 +75,32 @@ pub struct DeltaNet {
     /// The convolution's weights. For each token position that the convolution covers, oldest first, there is one
     /// weight for each channel.
     pub taps: Vec<f32>,
-    /// For each value head, a negative rate. The head's state decays by `exp(rate · softplus(step + bias))` at each
-    /// token, where `step` is the token's time step and `bias` comes from `step_biases`.
+    /// For each value head, the negative rate at which its recurrent state decays. At each token, the state is
+    /// multiplied by `exp(rate · softplus(step + bias))`, where `step` is a time step that the model computes for the
+    /// token, and `bias` comes from `step_biases`.
     pub rates: Vec<f32>,
     pub step_biases: Vec<f32>,
-    /// The offsets at which this layer's data starts in a token's cached update or state. They equal the space that the
-    /// earlier layers take.
+    /// The offsets at which this layer's part starts in what a token caches for all recurrent layers: either their
+    /// whole state, or the token's change to that state. The offsets equal the space that the earlier layers take.
     pub start: Footprint,
 }
 
 /// The cached data from which one layer rebuilds its recurrent state for one text, before it processes that text's new
 /// tokens.
 struct Past<'a> {
-    /// Every head's state matrix at the last saved checkpoint, or `None` if the state is rebuilt from the start of the
-    /// text.
+    /// Every head's recurrent state matrix, as of the last token that cached the whole state. It is `None` if the state
+    /// is rebuilt from the start of the text.
     matrices: Option<&'a [f32]>,
     updates: Vec<&'a [f32]>,
-    /// The convolution's input for each of the last `taps - 1` cached tokens, followed by its input for each new token.
+    /// The input of the layer's convolution for each of the last few cached tokens, followed by its input for each new
+    /// token. The convolution covers `taps` tokens, so `taps - 1` cached tokens are needed.
     inputs: Vec<&'a [f32]>,
 }
 
 impl DeltaNet {
-    /// Runs the layer on the new tokens of `pass`, and returns their outputs. Each row of `x` has the convolution's
-    /// input, the gate for the output, every head's correction strength, and then every head's time step.
+    /// Runs this recurrent layer on the new tokens of the forward pass, and returns their outputs. `x` has one row for
+    /// each token. A row has the convolution's input, the gate for the output, how strongly each head corrects its
+    /// state matrix, and then each head's time step, which sets how much that matrix decays.
     pub(super) fn apply(&self, pass: &mut Pass, x: &[f32]) -> Vec<f32> {
         let shape = self.shape;
         let (channels, value_width) = (shape.channels(), shape.value_width());
@@ -147,8 +153,9 @@ impl DeltaNet {
         past
     }
 
-    /// Creates one job for each head of each text in the pass. A job gets the head's saved state and the cached updates
-    /// to replay. `add_token` adds the new tokens later.
+    /// Creates one job for the threads for each head of each text in the forward pass. A job gets the head's saved
+    /// state matrix, and the cached changes that later tokens made to that matrix, which it will apply again.
+    /// `add_token` adds the new tokens to the jobs afterwards.
     fn recurrences<'a>(&self, spans: &[Span], pasts: &[Past<'a>]) -> Vec<Recur<'a>> {
         let shape @ DeltaShape { key_size, value_size, .. } = self.shape;
         let mut jobs = Vec::new();
@@ -171,8 +178,9 @@ impl DeltaNet {
         jobs
     }
 
-    /// Adds one new token to the job of each head. If the token has a `trace` (its cached update or state), the parts
-    /// that are already known are written now, and the jobs write the corrections or state matrices when they run.
+    /// Adds one new token to each head's job, which will update that head's state matrix on some thread. `trace` is the
+    /// place, if any, where the token caches its change to the state or the whole state. The parts of `trace` that are
+    /// already known are written now, and the jobs write the corrections or state matrices when they run.
     fn add_token<'a>(
         &self,
         heads: &mut [Recur<'a>],

@@ -1,6 +1,6 @@
-//! Updates the state matrix of one DeltaNet head for each new token of a text. The matrix's columns don't depend on
-//! each other, so they are processed in strips of sixteen columns, and each strip stays in the first-level cache for
-//! all the tokens. A saved matrix is also laid out strip by strip.
+//! Updates the state matrix of one head of a recurrent DeltaNet layer, for each new token of a text. The matrix's
+//! columns don't depend on each other, so they are processed in strips of sixteen columns, and each strip stays in the
+//! first-level cache for all the tokens. A saved matrix is also laid out strip by strip.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -10,7 +10,8 @@ use crate::kernels::simd::{Kernel, LANES, Lanes, Simd};
 /// needn't wait for the previous addition to finish.
 const CHAINS: usize = 4;
 
-/// The change that an earlier token made to a head's state matrix, which became `decay · matrix + key ⊗ correction`.
+/// The change that an earlier token made to the state matrix of one head of a recurrent layer. After that token, the
+/// matrix was `decay · matrix + key ⊗ correction`, where `⊗` is the outer product.
 pub struct Update<'a> {
     pub key: &'a [f32],
     pub correction: &'a [f32],
@@ -21,13 +22,13 @@ pub struct Token<'a> {
     pub query: &'a [f32],
     pub key: &'a [f32],
     pub value: &'a [f32],
-    /// The fraction of the error that this token corrects. The error is the token's value minus what the decayed state
-    /// matrix gives for the token's key.
+    /// How strongly this token corrects the recurrent state matrix, as a fraction of the matrix's error. The error is
+    /// the token's value vector minus what the decayed matrix gives for the token's key.
     pub strength: f32,
     pub decay: f32,
     pub out: &'a mut [f32],
-    /// The place in the cache for this token's correction to the state matrix, or `None` if the token doesn't store its
-    /// update. Likewise, `matrix` is the place for the whole matrix after this token.
+    /// The place in the cache for the correction that this token makes to the recurrent state matrix, or `None` if the
+    /// token doesn't cache its correction. Likewise, `matrix` is the place for the whole matrix after this token.
     pub correction: Option<&'a mut [f32]>,
     pub matrix: Option<&'a mut [f32]>,
 }
@@ -35,8 +36,8 @@ pub struct Token<'a> {
 pub struct Recur<'a> {
     pub key_size: usize,
     pub value_size: usize,
-    /// The head's saved state matrix, to which `updates` are applied first. `None` means that the matrix starts as
-    /// zeros.
+    /// The state matrix that the cache has for this head of a recurrent layer. `updates`, the changes by later cached
+    /// tokens, are applied to it before any new token. `None` means that the matrix starts as zeros.
     pub checkpoint: Option<&'a [f32]>,
     pub updates: Vec<Update<'a>>,
     pub tokens: Vec<Token<'a>>,

@@ -13,7 +13,8 @@ pub type Lanes = [f32; LANES];
 pub type Halves = [u16; LANES];
 /// Sixteen 32-bit lanes, each of which has the bits of two bf16 values.
 pub type Pairs = [u32; LANES];
-/// Sixteen integers. They are the intermediate form when the bytes of a quantised block are decoded into weights.
+/// Sixteen 32-bit integers, one for each SIMD lane. They are the intermediate form when the bytes of quantised weights
+/// are decoded into floats.
 pub type Ints = [i32; LANES];
 const HIGH_HALF: u32 = 0xFFFF_0000;
 
@@ -21,8 +22,8 @@ const HIGH_HALF: u32 = 0xFFFF_0000;
 /// processor supports that instruction set, which makes the methods safe to call.
 pub trait Simd: Copy {
     type Vector: Copy;
-    /// `true` if this instruction set has enough registers to keep the running sums of six rows, with four vectors for
-    /// each row.
+    /// `true` if this instruction set has enough registers for the largest inner loop of the matrix product, which
+    /// keeps four vectors of running sums for each of six input rows.
     const WIDE: bool = false;
 
     fn splat(self, x: f32) -> Self::Vector;
@@ -193,7 +194,7 @@ impl Isa {
     }
 
     /// Returns `true` for AVX-512, the only instruction set with enough registers for the kernels' largest inner loops.
-    /// This is [`Simd::WIDE`] as a run-time value.
+    /// The constant [`Simd::WIDE`] gives the same answer at compile time.
     pub fn is_wide(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.0 == Level::Avx512;
@@ -204,11 +205,11 @@ impl Isa {
     pub fn run(self, kernel: impl Kernel) {
         match self.0 {
             Level::Portable => kernel.run(Portable),
-            // SAFETY: an `Isa` of this level comes only from `available`, which detected AVX2, FMA and F16C on this
+            // SAFETY: this `Isa` value comes only from `Isa::available`, which detected AVX2, FMA and F16C on this
             // processor.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { x86::with_avx2(kernel) },
-            // SAFETY: an `Isa` of this level comes only from `available`, which detected AVX-512 on this processor.
+            // SAFETY: this `Isa` value comes only from `Isa::available`, which detected AVX-512 on this processor.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { x86::with_avx512(kernel) },
             #[cfg(target_arch = "aarch64")]
@@ -300,8 +301,8 @@ mod x86 {
 
     use super::{HIGH_HALF, Halves, Ints, Kernel, Lanes, Pairs, Simd};
 
-    /// Does one step of summing the lanes of two vectors at once. It shuffles `$a` and `$b` together with each of the
-    /// two masks, and adds the two results.
+    /// Does one step of summing the lanes of two vectors at once. It shuffles `$a` and `$b` together twice, with the
+    /// masks `$lower` and `$upper`, and adds the two results.
     macro_rules! fold {
         ($add:ident, $shuffle:ident, $lower:literal, $upper:literal; $a:expr, $b:expr) => {{
             let a = $a;
@@ -391,8 +392,8 @@ mod x86 {
                     // SAFETY: an `Avx2` value is created only on a processor that supports these instructions, and the
                     // assertion above keeps all sixteen vectors of both slices in bounds.
                     unsafe {
-                        // Each register is loaded with one row from each of two 4 × 4 blocks, so that both blocks are
-                        // transposed at once.
+                        // Each register is loaded with one row from each of two 4 × 4 submatrices, so that both
+                        // submatrices are transposed at once.
                         let a = _mm256_loadu2_m128(from.add(at(first + 4, lane)), from.add(at(first, lane)));
                         let b = _mm256_loadu2_m128(from.add(at(first + 5, lane)), from.add(at(first + 1, lane)));
                         let c = _mm256_loadu2_m128(from.add(at(first + 6, lane)), from.add(at(first + 2, lane)));
@@ -417,8 +418,9 @@ mod x86 {
         }
         #[inline(always)]
         fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
-            // These shuffle masks widen either the lower or the upper bf16 of each lane to f32. Choosing the mask by
-            // index avoids a branch in the caller's loop. A mask byte of 0x80 produces a zero byte.
+            // Each 32-bit lane has two bf16 values, and these shuffle masks widen either the lower or the upper one to
+            // f32. Choosing the mask by index avoids a branch in the caller's loop. A mask byte of 0x80 produces a zero
+            // byte.
             static BYTES: [[u32; 4]; 2] = [
                 [0x0100_8080, 0x0504_8080, 0x0908_8080, 0x0D0C_8080],
                 [0x0302_8080, 0x0706_8080, 0x0B0A_8080, 0x0F0E_8080],

@@ -18,8 +18,8 @@ pub type Vector<I> = <<I as Integers>::Floats as Simd>::Vector;
 pub trait Integers: Copy {
     type Floats: Simd;
     type Words: Copy;
-    /// The amount that `dot_signed` adds to every weight, which the caller must compensate for. It is non-zero where
-    /// the processor's instruction accepts only unsigned weights.
+    /// The amount that the dot product `dot_signed` adds to every 8-bit weight before multiplying. The caller must
+    /// correct the result for it. It is non-zero where the processor's instruction accepts only unsigned weights.
     const SIGNED_EXCESS: i32 = 0;
 
     fn floats(self) -> Self::Floats;
@@ -47,8 +47,8 @@ pub trait Integers: Copy {
     /// Adds a dot product of eight bytes to each lane of `sums`: that lane's bytes in `weights`, which must be from 0
     /// to 63, times the signed bytes of `x`.
     fn dot_small(self, sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words;
-    /// Adds a dot product of eight bytes to each lane of `sums`, as `dot_small` does, but the weights may be any signed
-    /// bytes. No byte of `x` may be -128.
+    /// Adds a dot product of eight bytes to each lane of `sums`: that lane's bytes in `weights` times the bytes of `x`.
+    /// Unlike in `dot_small`, the weights may be any signed bytes. No byte of `x` may be -128.
     fn dot_signed(self, sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words;
 
     /// Spreads the lowest four bits of each lane over the lane's four bytes: bit `i` becomes bit 4 of byte `i`. All
@@ -73,12 +73,12 @@ impl Isa {
             Level::Portable => kernel.run(Portable),
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 if is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw") => {
-                // SAFETY: an `Isa` of this level comes only from `Isa::available`, which detected AVX-512, and the
-                // match guard has detected VNNI and AVX-512BW.
+                // SAFETY: this `Isa` value comes only from `Isa::available`, which detected AVX-512 on this processor,
+                // and the match guard has detected the VNNI and AVX-512BW extensions.
                 unsafe { x86::with_vnni(kernel) }
             }
-            // SAFETY: an `Isa` of these levels comes only from `Isa::available`, which detected either AVX2 or AVX-512,
-            // and AVX-512 includes AVX2.
+            // SAFETY: these `Isa` values come only from `Isa::available`, which detected either AVX2 or AVX-512 on this
+            // processor, and AVX-512 includes AVX2.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 | Level::Avx512 => unsafe { x86::with_avx2(kernel) },
             // SAFETY: the match guard has detected that the processor supports `dotprod`.

@@ -107,8 +107,8 @@ impl Integers for Avx2 {
                 // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions
                 // used here.
                 unsafe {
-                    // `maddubs` needs unsigned weights, so it gets their absolute values, and each weight's sign is
-                    // applied to the matching byte of `x`.
+                    // The `maddubs` instruction multiplies unsigned bytes by signed bytes. So it gets the weights'
+                    // absolute values, and each weight's sign is applied to the matching byte of `x`.
                     let signed = _mm256_sign_epi8(_mm256_set1_epi32(x), weights);
                     let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), signed);
                     *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
