@@ -9,20 +9,23 @@ use super::Scores;
 use super::scores::Mass;
 use crate::token::TokenId;
 
-/// The largest amount by which `shift` moves a logit up or down, so that sums of logits stay finite.
+/// The largest amount that the method `shift` adds to a logit or subtracts from it, as for a bias. The limit keeps sums
+/// of logits finite.
 const FARTHEST: f64 = 1e100;
 
-/// The tokens that no stage has cut so far. They are always one consecutive range (`kept`) of the ranking of
-/// `survivors`. A filter only narrows that range, which is fast because no score is copied.
+/// The tokens that no stage has cut so far. When the tokens are sorted by the logits in `survivors`, the uncut ones are
+/// always one consecutive range, `kept`. A filter only narrows that range, which is fast because no score is copied.
 #[derive(Clone, Debug)]
 pub struct Candidates {
-    /// The scores of every token, cut or not, which give the order in which charts list the tokens. A penalty changes
-    /// these scores, but a filter doesn't.
+    /// The scores of every token, whether or not it has been cut. Charts list the tokens in the order of these scores.
+    /// A penalty changes these scores, but a filter doesn't.
     ranking: Arc<Scores>,
-    /// The scores in which the candidates are looked up. They equal `ranking`, unless a penalty came after a filter. In
-    /// that case the tokens that the filter cut have a logit of minus infinity here.
+    /// The scores from which the uncut tokens and their logits are read. They equal the field `ranking`, which has
+    /// every token's score, unless a penalty came after a filter. In that case the tokens that the filter cut have a
+    /// logit of minus infinity here.
     survivors: Arc<Scores>,
-    /// The positions of the candidates in the ranking of `survivors`, counting from 0.
+    /// The positions of the tokens that no stage has cut, when all tokens are sorted by their scores in `survivors`.
+    /// The best token has position 0.
     kept: Range<usize>,
     /// The highest logit among the tokens that haven't been cut.
     best: f64,
@@ -59,7 +62,8 @@ impl Candidates {
         self.best - self.survivors.logit(id)
     }
 
-    /// Returns how far a drawn token's logit would be below that of the best uncut token, on average.
+    /// Returns the expected distance between the best uncut token's logit and the logit of a token that is drawn at
+    /// random from the uncut ones.
     pub fn mean_gap(&self) -> f64 {
         self.survivors.mass(self.kept.clone(), self.temperature).mean_gap * self.temperature
     }
@@ -70,13 +74,14 @@ impl Candidates {
         (-self.gap(id) / self.temperature).exp()
     }
 
-    /// Iterates over the uncut tokens' probabilities relative to the best one, from the best token down.
+    /// Iterates over each uncut token's probability divided by that of the best uncut token, from the best token down.
     pub fn weights(&self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(|index| self.weight(self.nth(index)))
     }
 
-    /// Returns how many of the best uncut tokens are needed for their `weight` values to add up to `goal`. If the sum
-    /// never reaches `goal`, it returns the number of all uncut tokens.
+    /// Returns how many of the best uncut tokens are needed for their weights to add up to `goal`. A token's weight is
+    /// its probability divided by that of the best uncut token. If the sum never reaches `goal`, it returns the number
+    /// of all uncut tokens.
     pub fn count_reaching(&self, goal: f64) -> usize {
         const BLOCK: usize = 64;
         let mut sum = 0.0;
@@ -124,8 +129,9 @@ impl Candidates {
 
     /// Keeps only the uncut tokens at these indices, where the best one has index 0, and cuts the rest.
     pub fn keep(&mut self, indices: Range<usize>) {
-        // If the cut removes a token whose rank a server reported, it also removes all the unreported tokens below.
-        // Otherwise it may fall anywhere among the unreported tokens, so their remaining probability is unknown.
+        // A server reports only its best tokens. If this cut removes one of those, it also removes all the unreported
+        // tokens, which rank lower. Otherwise the cut may fall anywhere among the unreported tokens, so their remaining
+        // probability is unknown.
         let reaches_seen = indices.end < self.len().min(self.survivors.ranked());
         self.unseen = if reaches_seen { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
         self.kept = self.kept.start + indices.start..self.kept.start + indices.end.min(self.len());
@@ -146,8 +152,8 @@ impl Candidates {
         }
     }
 
-    /// Replaces the scores by `scores`, in which some tokens are ruled out by a logit of minus infinity, and keeps all
-    /// the other tokens. Only the first stage may call this.
+    /// Starts the sampling from `scores`, in place of the model's own scores. The tokens with a logit of minus infinity
+    /// there are cut, and all other tokens are kept. Only the first stage may call this.
     pub fn start_from(&mut self, scores: Arc<Scores>) {
         // There is no way to know which of the tokens that a server didn't report are still allowed, so their total
         // probability becomes unknown, unless it was 0.
@@ -196,7 +202,8 @@ impl Candidates {
     }
 }
 
-/// The methods with which the rest of `sampling` creates the candidates and reads them after the stages have run.
+/// The methods with which the rest of the `sampling` module creates the set of uncut tokens, and reads that set after
+/// the stages have run.
 impl Candidates {
     pub(super) fn all(scores: Arc<Scores>) -> Self {
         let best = || scores.raw_probability(scores.at_rank(1));
@@ -223,8 +230,9 @@ impl Candidates {
         &self.ranking
     }
 
-    /// Returns the softmax sums over the uncut tokens. `total` includes the tokens that a server didn't report, if
-    /// their share is known, but `mean_gap` never includes them.
+    /// Returns two sums over the uncut tokens. `total` is the softmax's denominator, and includes the tokens that a
+    /// server didn't report, if their share is known. `mean_gap` is the expected distance below the best logit, after
+    /// the temperature, and never includes the unreported tokens.
     pub(super) fn mass(&self) -> Mass {
         let seen = self.survivors.mass(self.kept.clone(), self.temperature);
         Mass { total: seen.total + self.unseen_weight().unwrap_or(0.0), ..seen }
@@ -234,7 +242,7 @@ impl Candidates {
         self.survivors.is_among_best(id, self.kept.end) && !self.survivors.is_among_best(id, self.kept.start)
     }
 
-    /// Returns `true` if the token at this rank of `ranking` hasn't been cut.
+    /// Returns `true` if no stage has cut the token that has this rank in the scores `ranking`.
     pub(super) fn contains_rank(&self, ranking: &Arc<Scores>, rank: usize) -> bool {
         if Arc::ptr_eq(ranking, &self.survivors) {
             self.kept.contains(&(rank - 1))
@@ -243,7 +251,8 @@ impl Candidates {
         }
     }
 
-    /// Returns the rank in `ranking` of the uncut token at `index`, where the best uncut token has index 0.
+    /// Returns the rank that the scores `ranking` give to one of the uncut tokens. `index` selects that token, and is 0
+    /// for the best uncut token.
     pub(super) fn rank_of_nth(&self, ranking: &Arc<Scores>, index: usize) -> usize {
         if Arc::ptr_eq(ranking, &self.survivors) {
             self.kept.start + index + 1

@@ -9,7 +9,8 @@ pub struct Context<'a> {
     pub ids: &'a [TokenId],
     /// The number of tokens at the end of `ids` that came after the prompt.
     pub reply_length: usize,
-    /// The opening words of the reply, if the prompt already supplies them at its end. Otherwise it is empty.
+    /// The opening words of the reply, if the user has written them for the model to continue, so that they form the
+    /// end of the prompt. Otherwise it is empty.
     pub reply_start: &'a str,
     pub vocabulary: &'a Vocabulary,
     /// A number in [0, 1) that chooses among the tokens that tie exactly for first place at temperature 0. A value of 0
@@ -22,7 +23,8 @@ impl Context<'_> {
         &self.ids[self.ids.len() - self.reply_length..]
     }
 
-    /// Returns the last tokens of `text` that lie within the penalty window, or all of `text` if no window is set.
+    /// Returns the tokens at the end of `text` that the penalties look at. The setting `window` gives their number, and
+    /// without that setting all of `text` is returned.
     pub(super) fn in_window<'t>(&self, text: &'t [TokenId]) -> &'t [TokenId] {
         &text[text.len().saturating_sub(self.sampling.window.unwrap_or(usize::MAX))..]
     }

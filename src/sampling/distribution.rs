@@ -24,7 +24,8 @@ pub struct Distribution {
     problem: Option<String>,
 }
 
-/// The number and the total probability of a set of tokens, usually all the tokens that have no row in a chart.
+/// The size of a set of tokens, and the total probability of that set. The set is usually all the tokens that have no
+/// row in a chart.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Tail {
     pub count: usize,
@@ -32,11 +33,13 @@ pub struct Tail {
     pub probability: f64,
 }
 
-/// One token's probability in each of the two cases of a stage that acts only with some `chance`, as XTC does.
+/// One token's probability when a sampling stage acts and when it doesn't. It is for a stage that acts only with some
+/// `chance`, as XTC does.
 #[derive(Clone, Copy, Debug)]
 pub struct Mixture {
     pub chance: f64,
-    /// The token's probability if the stage doesn't act. `acted` is its probability if the stage does act.
+    /// The token's probability if the filter that acts only by chance (XTC) doesn't act. `acted` is the token's
+    /// probability if that filter does act.
     pub spared: f64,
     pub acted: f64,
 }
@@ -101,8 +104,9 @@ impl Distribution {
         self.count(|outcome| outcome.left_by(stage))
     }
 
-    /// Counts the distinct tokens in the candidate sets that `of` selects from the outcomes. A token that is in the
-    /// sets of both outcomes counts once.
+    /// Counts the distinct tokens in a set of uncut tokens, which `of` selects from each outcome of running the stages.
+    /// There are two outcomes if a filter such as XTC acts only by chance, and a token that is in the sets of both
+    /// counts once.
     fn count<'a>(&'a self, of: impl Fn(&'a Outcome) -> &'a Candidates) -> usize {
         let first = of(&self.outcomes[0]);
         let only_in_second = self.outcomes.get(1).map(|second| of(second).ids().filter(|&id| !first.contains(id)));
@@ -116,8 +120,8 @@ impl Distribution {
         self.outcomes.iter().map(|outcome| Some(outcome.chance * outcome.mass_left_by(stage)?)).sum()
     }
 
-    /// Returns the stage that cut the token at `rank`, or `None` if the token can still be drawn. If XTC acts only by
-    /// chance, a token counts as cut once it is cut whether or not XTC acts.
+    /// Returns the stage that cut the token at `rank`, or `None` if the token can still be drawn. XTC may be set to act
+    /// only by chance. A token then counts as cut only if it is cut both when XTC acts and when it doesn't.
     pub fn cut_by(&self, rank: usize) -> Option<Stage> {
         let is_gone = |index: usize| {
             self.outcomes.iter().all(|outcome| !outcome.after[index].1.contains_rank(self.ranking(), rank))
@@ -145,8 +149,8 @@ impl Distribution {
         }
     }
 
-    /// Returns the probability of the token at `rank` both when XTC acts and when it doesn't. Returns `None` unless XTC
-    /// acts only by chance and would cut some token.
+    /// Returns the probability of the token at `rank` both when the XTC filter acts and when it doesn't. Returns `None`
+    /// unless XTC is set to act only some of the time, and would cut some token.
     pub fn mixture(&self, rank: usize) -> Option<Mixture> {
         let [without, with] = &self.outcomes[..] else { return None };
         let [spared, acted] = [without, with].map(|outcome| self.probability_in(outcome, rank));
@@ -226,7 +230,7 @@ impl Distribution {
         draws.iter().map(pick).collect()
     }
 
-    /// Returns the number and the total probabilities of the tokens at the given ranks.
+    /// Returns how many tokens `ranks` lists, and their total probability both before and after the stages.
     pub fn sum(&self, ranks: &[usize]) -> Tail {
         Tail {
             count: ranks.len(),
@@ -235,8 +239,9 @@ impl Distribution {
         }
     }
 
-    /// Returns the number and the total probabilities of all the tokens whose ranks aren't in `shown`. Tokens that a
-    /// server didn't report are included in the probabilities, but not in the count.
+    /// Returns the tail of a chart that shows the ranks in `shown`: the number of all the other tokens, and their total
+    /// probability both before and after the stages. Tokens that a server didn't report are included in the
+    /// probabilities, but not in the count.
     pub fn tail(&self, shown: &[usize]) -> Tail {
         let count = self.scores.len() - shown.len();
         let rest = |any: bool, sum: f64| if any { (1.0 - sum).max(0.0) } else { 0.0 };

@@ -4,8 +4,8 @@ use super::Scores;
 use super::random::{Normals, Stream};
 use crate::token::TokenId;
 
-/// How far behind a rival can be, in standard deviations of the noise, before it is ignored. A rival that is further
-/// behind wins less than once in 10¹² times.
+/// How far a rival's logit can be behind, in standard deviations of the noise, before the rival is ignored. The noise
+/// makes a rival that is further behind win less than once in 10¹² times.
 const REACH: f64 = 10.0;
 
 pub fn add(scores: &Scores, sigma: f64, stream: Stream) -> Scores {

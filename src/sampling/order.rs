@@ -11,8 +11,9 @@ use super::stages::Stage;
 #[serde(try_from = "String", into = "String")]
 pub struct Order([Stage; Stage::COUNT]);
 
-/// The stage orders of three inference engines, by name. If an engine lacks a stage, a penalty is put where llama.cpp
-/// has it, and a filter is put first or last among the filters.
+/// The orders in which transformers, llama.cpp and vLLM apply the stages, each under that program's name. Every order
+/// lists all the stages. A penalty that the program lacks is put where llama.cpp has it, and a filter that it lacks is
+/// put first or last among the filters.
 #[rustfmt::skip]
 const NAMED: [(&str, Order); 3] = {
     use Stage::*;
@@ -36,7 +37,8 @@ impl Order {
         self.0
     }
 
-    /// Returns the name of the inference engine that uses this order, or `None` if no known engine does.
+    /// Returns the name of the program that applies the stages in this order (transformers, llama.cpp or vLLM), or
+    /// `None` if none of them does.
     pub fn name(self) -> Option<&'static str> {
         NAMED.iter().find(|(_, order)| *order == self).map(|(name, _)| *name)
     }
@@ -49,9 +51,9 @@ impl Order {
     /// Returns this order with the stages `a` and `b` the other way round, or `None` if either is the bias or the
     /// schema, which can't move.
     ///
-    /// Only one of the two stages moves, passing any stages between them. If just one is a penalty, the penalty moves,
-    /// and the temperature never moves. This way, the stages in between, which are switched off, don't change sides
-    /// with the temperature, or with a filter that a penalty passes.
+    /// Only one of the two stages moves, and any stages between them, which are switched off, stay where they are. The
+    /// temperature never moves, and if just one of the two is a penalty, the penalty moves. So a stage in between stays
+    /// on the same side of the temperature, and of a filter that a penalty passes.
     pub fn swapped(mut self, a: Stage, b: Stage) -> Option<Self> {
         let b_moves = a == Stage::Temperature || (b.adjusts() && !a.adjusts());
         let [from, to] =
@@ -74,9 +76,10 @@ impl Order {
         self.0.into_iter().filter(|stage| wanted.contains(stage)).collect()
     }
 
-    /// Builds a full order from the stages in `named`. If a known engine has those stages in that order, its order is
-    /// used. Otherwise, the missing penalties and top-n-sigma are put before the temperature and the filters, and the
-    /// remaining missing filters are put last.
+    /// Builds an order of all the stages, in which those in `named` keep their order. If transformers, llama.cpp or
+    /// vLLM applies them in that order, that program's whole order is used. Otherwise, the penalties and top-n-sigma
+    /// that `named` lacks are put before the temperature and the filters, and the other filters that it lacks are put
+    /// last.
     fn with(named: &[Stage]) -> Self {
         if let Some(&(_, order)) = NAMED.iter().find(|(_, order)| order.only(named) == named) {
             return order;

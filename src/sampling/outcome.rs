@@ -18,14 +18,14 @@ pub(super) struct Outcome {
     pub after: Vec<(Stage, Candidates)>,
     pub candidates: Candidates,
     mass: OnceLock<Mass>,
-    /// The cached results of `mass_left_by`. Each is indexed by the position in `after` of the stage that cut the
-    /// tokens down to that set.
+    /// A cache for `mass_left_by`, which returns the share of the model's own probability that is left after a stage.
+    /// Each share is stored at the index in `after` of the first stage that left exactly that set of tokens.
     raw_masses: [OnceLock<f64>; Stage::COUNT],
 }
 
-/// Applies all the stages to `scores`, and returns the possible outcomes. If there are two outcomes, the second is the
-/// one in which a stage that acts by chance did act. A stage that can't be applied is skipped, and the returned message
-/// gives the reason for the first such stage.
+/// Applies all the stages to `scores`, and returns the possible results. There are two results if a stage acts only by
+/// chance, as XTC may, and the second is then the one in which that stage did act. A stage that can't be applied is
+/// skipped, and the returned message gives the reason for the first such stage.
 pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Option<String>) {
     let candidates = Candidates::all(scores.clone());
     let mut outcomes = vec![Outcome {
@@ -83,7 +83,8 @@ impl Outcome {
         *self.mass.get_or_init(|| self.candidates.mass())
     }
 
-    /// Returns a token's probability in this outcome. The token must not have been cut in this outcome.
+    /// Returns a token's probability in this result of running the stages. No stage may have cut the token in this
+    /// result.
     pub fn probability(&self, id: TokenId) -> f64 {
         self.candidates.weight(id) / self.mass().total
     }

@@ -1,5 +1,5 @@
-//! Random numbers that are computed only from a seed, a purpose, a run number and a token position, so that they are
-//! the same on every machine.
+//! Random numbers that are the same on every machine. Each is computed only from a seed, what the number is used for, a
+//! run number and a token position.
 
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -73,8 +73,8 @@ pub fn draw(seed: u64, position: usize) -> f64 {
     Stream::new(Purpose::Draw, seed, 0, position).uniform()
 }
 
-/// The exclusive upper limit for the seeds that the program chooses itself, which keeps them short enough to read
-/// aloud.
+/// The exclusive upper limit for the seeds that the program chooses itself. The limit keeps those seeds short enough to
+/// read aloud.
 const SHORT_SEEDS: u64 = 10_000;
 
 pub fn parse_seed(text: &str) -> Result<u64, String> {

@@ -22,17 +22,18 @@ pub struct Scores {
     tiers: [OnceLock<Vec<TokenId>>; 3],
     raw: OnceLock<Mass>,
     bands: OnceLock<Vec<Band>>,
-    /// The temperatures from the last call of `total_weights`, and the totals that it returned. They are cached because
-    /// the screen asks for the same totals on every frame.
+    /// The temperatures from the last call of `total_weights`, and the softmax denominators that it returned for them.
+    /// They are cached because the screen asks for the same denominators on every frame.
     last_totals: Mutex<(Vec<f64>, Vec<f64>)>,
     /// For scores from a server, the few tokens that it reported, best first. `logits` then has their log-probabilities
     /// in the same order. It is `None` if every token has a score.
     seen: Option<Vec<TokenId>>,
-    /// `true` if the last token in `seen` isn't among the server's top tokens. It is listed because the server wrote
-    /// it, and its real rank is unknown.
+    /// `true` if the last token in `seen` isn't among the top tokens that the server reported. That token is listed
+    /// only because the server chose it for its reply, and its real rank is unknown.
     has_outsider: bool,
-    /// The model's original scores, if these scores are a copy that a stage has changed, and otherwise `None`.
-    /// `raw_probability` and `standing` always use the original scores.
+    /// The model's original scores, if these scores are a copy that a stage has changed, and otherwise `None`. The
+    /// methods `raw_probability` and `standing`, which give a token's own chance and rank, always use the original
+    /// scores.
     origin: Option<Arc<Scores>>,
     /// The number of tokens that no stage has ruled out by setting their logit to minus infinity.
     possible: usize,
@@ -122,8 +123,8 @@ impl Scores {
         Self { has_outsider, ..self }
     }
 
-    /// Returns the number of tokens whose rank is known. That is every token with a score, except a last one that the
-    /// server wrote without listing it among its top tokens.
+    /// Returns the number of tokens whose rank is known. That is every token with a score, except one that a server
+    /// chose for its reply without listing it among its top tokens.
     pub fn ranked(&self) -> usize {
         self.len() - usize::from(self.has_outsider)
     }
@@ -189,8 +190,9 @@ impl Scores {
         self.possible
     }
 
-    /// Returns the model's original scores if a stage has ruled out some tokens and every token has a score, and
-    /// otherwise `None`. The ruled-out tokens rank last, and the original scores decide their order.
+    /// Returns the model's original scores if a stage has set some of these logits to minus infinity, and otherwise
+    /// `None`. It also returns `None` for a server's few scores. The tokens at minus infinity rank last, and the
+    /// original scores decide their order.
     fn origin_of_ruled_out(&self) -> Option<&Self> {
         self.origin.as_deref().filter(|_| self.possible < self.len() && self.is_whole())
     }
@@ -326,8 +328,8 @@ impl Scores {
 
     /// Returns the token at `rank`. The best token has rank 1.
     pub fn at_rank(&self, rank: usize) -> TokenId {
-        // A chart shows the best few tokens that a stage has ruled out. They rank after all the allowed tokens, so look
-        // them up in the model's original ranking to avoid sorting all the allowed ones.
+        // A chart shows the best few of the tokens that a stage has set to minus infinity. Those rank after all the
+        // allowed tokens, so look them up in the model's original ranking, which avoids sorting all the allowed tokens.
         let place = rank.checked_sub(self.possible + 1).filter(|&place| place < TIERS[0]);
         let early = self.origin_of_ruled_out().zip(place).and_then(|(origin, place)| self.ruled_out(origin).nth(place));
         early.unwrap_or_else(|| self.top(rank)[rank - 1])
@@ -384,8 +386,8 @@ impl Scores {
         first_out.unwrap_or_else(|| scan::count(&self.logits, holds))
     }
 
-    /// Returns the softmax sums over the tokens at the given positions of the ranking, counting from 0. `temperature`
-    /// must be above 0.
+    /// Returns the softmax's denominator for the tokens at the given positions of the ranking, counting from 0, and
+    /// their expected distance below the best of their logits after the temperature. `temperature` must be above 0.
     pub(super) fn mass(&self, places: Range<usize>, temperature: f64) -> Mass {
         if places.start > 0 || places.end < self.possible {
             let best = self.logit(self.at_rank(places.start + 1));
@@ -441,8 +443,8 @@ impl Scores {
         }
     }
 
-    /// Returns the softmax's denominator at each temperature, approximated from the groups of tokens that `bands`
-    /// gives.
+    /// Returns the softmax's denominator at each temperature. It is approximated for speed, by treating each group of
+    /// tokens with nearly equal logits (see `bands`) as if they had the same logit.
     pub fn total_weights(&self, temperatures: &[f64]) -> Vec<f64> {
         let (asked, totals) = &mut *self.last_totals.lock().unwrap_or_else(PoisonError::into_inner);
         if asked != temperatures {
@@ -466,8 +468,8 @@ impl Scores {
             };
             let gaps = self.logits.iter().map(|logit| self.best - logit);
             gaps.filter(|&gap| gap >= edge && gap.is_finite()).for_each(|gap| add(gap, 1.0));
-            // The tokens in `head` whose gap is exactly `edge` have their own entries, but the line above counted them
-            // too, so subtract them again.
+            // The best tokens (`head`) have entries of their own. The line above also counted those of them that are
+            // exactly `edge` below the best logit into the groups of remaining tokens, so subtract them again.
             head.iter().filter(|&&id| self.behind(id) == edge && edge.is_finite()).for_each(|_| add(edge, -1.0));
             let rest = sums.iter().filter(|sum| sum.count > 0.0).map(|sum| Band { gap: sum.gap / sum.count, ..*sum });
             head.iter().map(|&id| Band { gap: self.behind(id), count: 1.0 }).chain(rest).collect()

@@ -27,8 +27,8 @@ pub struct Sampling {
     pub order: Order,
     /// The stop strings. A run ends as soon as its reply contains one of them.
     pub stop: Arc<[String]>,
-    /// The JSON names of the settings that the user has set explicitly, when a server is to use its own defaults for
-    /// all other settings. With `None`, a server is sent a value for every setting that it accepts.
+    /// The JSON names of the settings that the user has set explicitly. If this list is present, a server uses its own
+    /// defaults for all other settings. With `None`, a server is sent a value for every setting that it accepts.
     pub given: Option<Arc<[String]>>,
 }
 
@@ -64,14 +64,15 @@ impl Sampling {
         greedy
     }
 
-    /// Returns `true` if `given` lists the setting with this JSON name as set explicitly by the user. It is always
-    /// `false` if `given` is `None`.
+    /// Returns `true` if the user has explicitly set the setting with this JSON name, according to the list `given`.
+    /// That list exists only when a server uses its own defaults for the other settings, and without it the result is
+    /// `false`.
     pub fn is_given(&self, field: &str) -> bool {
         self.given.as_ref().is_some_and(|given| given.iter().any(|name| name == field))
     }
 
-    /// Returns `true` if the setting with this JSON name is left to a server's own default. A stage that is switched on
-    /// is sent to the server even so.
+    /// Returns `true` if the user has left the setting with this JSON name to a server's own default. Whatever this
+    /// returns, the value of a stage that is switched on is sent to the server.
     pub fn leaves_to_server(&self, field: &str) -> bool {
         self.given.is_some() && !self.is_given(field)
     }
@@ -206,8 +207,8 @@ impl Sampling {
     }
 }
 
-/// Writes the temperature and every other stage that is switched on, such as `T 0.80, top-k 40`, followed by any
-/// penalty window and stop strings.
+/// Writes the temperature and every other stage that is switched on, such as `T 0.80, top-k 40`. After those come any
+/// limit on how many recent tokens the penalties look at, and any strings that end the reply.
 impl fmt::Display for Sampling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = Stage::all().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));

@@ -18,8 +18,8 @@ pub struct Summary {
     /// shown again without another request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub best_log_probability: Option<f64>,
-    /// `true` if the last entry of `leaders` isn't among the server's top tokens. It is listed because the server wrote
-    /// it, and its real rank is unknown.
+    /// `true` if the last token in `leaders` isn't among the top tokens that the server reported. That token is listed
+    /// only because the server chose it for its reply, and its real rank is unknown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_outsider: bool,
     /// The summary of the model's original scores, if a penalty, a bias or a schema has changed the scores that this
@@ -47,8 +47,9 @@ impl Summary {
         self.own.as_deref().unwrap_or(self)
     }
 
-    /// Marks this summary as describing the scores before penalties and bias: it becomes the `own` field of an
-    /// otherwise empty summary. This is for servers, which report scores only from before those stages.
+    /// Marks this summary as describing the model's scores from before penalties and bias. It returns an empty summary
+    /// whose `own` field, the place for such original scores, contains this one. This is for servers, which report
+    /// scores only from before those stages.
     pub fn before_penalties(self) -> Self {
         Self { own: Some(Box::new(self)), ..Self::default() }
     }

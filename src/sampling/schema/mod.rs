@@ -26,8 +26,8 @@ const BOUNDED_SPACING: &str = r" |\n{1,2}[ \t]{0,20}";
 /// The regular expression for the white space in a server's JSON reply. It accepts any amount, because servers differ
 /// in how much they allow.
 const ANY_SPACING: &str = r"[ \t\r\n]+";
-/// The number of results of `restrict` that are cached. It is enough for the current chart and the charts that the user
-/// has pinned for comparison.
+/// The number of sets of scores that are cached after the schema has been applied to them by `restrict`. It is enough
+/// for the current chart and the charts that the user has pinned for comparison.
 const KEPT_CHARTS: usize = 4;
 
 pub struct Schema {
@@ -35,9 +35,10 @@ pub struct Schema {
     /// The schema, compiled once for the vocabulary of each local model that has used it.
     by_tokens: Mutex<Vec<Arc<Walker>>>,
     /// The schema, compiled for a vocabulary of single bytes, or the error from compiling it. This form can also check
-    /// a server's tokens, of which only the text is known.
+    /// a server's tokens, because it needs only their text and not their ids.
     by_bytes: OnceLock<Result<Walker, String>>,
-    /// A cache of the latest results of `restrict`, because every move of a slider asks for the same result again.
+    /// A cache of the scores to which `restrict` has most recently applied this schema. It is needed because every move
+    /// of a slider asks for the same result again.
     charts: Mutex<VecDeque<Restricted>>,
 }
 

@@ -10,20 +10,20 @@ use serde_json::{Value, json};
 use crate::text::{cells, one_line};
 use crate::token::TokenId;
 
-/// The number of parser states that are cached. It is enough for each of the runs that are generated side by side to
-/// find the state from its previous token.
+/// The number of partly written replies for which the schema parser's state is cached. When many replies are generated
+/// side by side, it is enough for each to find the state from before its latest token.
 const KNOWN_REPLIES: usize = 64;
 
 pub struct Walker {
     pub parsers: Arc<ParserFactory>,
     start: Matcher,
-    /// The most recent replies, each with the parser's state after it. When a reply grows, only its new tokens have to
-    /// be parsed.
+    /// The partly written replies that were most recently checked against the schema, each with the parser's state
+    /// after it. When a reply grows, only its new tokens have to be parsed.
     known: Mutex<VecDeque<(Vec<TokenId>, Matcher)>>,
 }
 
-/// Returns the cause of an error from the llguidance library as one short line, without the dump of the parser's state
-/// that follows it.
+/// Returns the cause of an error from llguidance, the library that enforces JSON schemas, as one short line. The dump
+/// of the parser's state that follows the cause is left out.
 pub fn cause(error: &anyhow::Error) -> String {
     let error = error.to_string();
     let first = error.lines().next().unwrap_or_default();
@@ -36,12 +36,13 @@ pub fn cause(error: &anyhow::Error) -> String {
 }
 
 impl Walker {
-    /// Compiles `schema` for the vocabulary of `parsers`. `spacing` is a regular expression for the white space that is
-    /// allowed between two elements of the JSON.
+    /// Compiles the JSON schema `schema` with `parsers`, which creates parsers for one model's vocabulary. `spacing` is
+    /// a regular expression for the white space that is allowed between two elements of the JSON.
     pub fn new(schema: &Value, parsers: Arc<ParserFactory>, spacing: &str) -> Result<Self, String> {
         let mut schema = schema.clone();
-        // Overwrite any options for the llguidance library that the user put into the schema, because some of those
-        // options would allow a reply that doesn't match the schema.
+        // llguidance, the library that enforces the schema, reads its own options from the field `x-guidance`.
+        // Overwrite any that the user put there, because some of those options would allow a reply that doesn't match
+        // the schema.
         schema["x-guidance"] = json!({ "whitespace_pattern": spacing });
         let mut start = Matcher::new(parsers.create_parser(TopLevelGrammar::from_json_schema(schema)));
         start.compute_mask().map_err(|error| format!("the schema can't be used: {}", cause(&error)))?;

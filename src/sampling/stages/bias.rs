@@ -10,8 +10,8 @@ use crate::sampling::{Context, Scores};
 use crate::text::{format, visible};
 use crate::token::{TokenId, unlabel};
 
-/// The definition of the bias stage. The stage has no single value, so the range and the slider stops here apply to the
-/// amount of each individual bias.
+/// The definition of the bias stage. The stage has no single value, so the valid range and the slider's positions that
+/// are given here apply to the amount of each individual bias.
 pub const DEFINITION: Definition = Definition {
     name: "bias",
     label: "bias",

@@ -17,8 +17,8 @@ pub struct Definition {
     /// `true` if the stage needs the logit of every token, so that the few log-probabilities from a server aren't
     /// enough.
     pub needs_every_score: bool,
-    /// `true` for a filter that may cut the top token, which most filters never do. Such a filter comes last, unless
-    /// the user's order places it elsewhere.
+    /// `true` if this stage is a filter that may cut the top token. Most filters never cut it. Such a filter is applied
+    /// last, unless the user's order of the stages places it elsewhere.
     pub may_cut_best: bool,
     pub short_flag: Option<char>,
     pub value_name: &'static str,
@@ -29,7 +29,8 @@ pub struct Definition {
     pub accepts: &'static str,
     /// The stage's default value, at which it does nothing and is skipped.
     pub off: f64,
-    /// Returns the values at which the stage's slider stops, from left to right. Infinity stands for the `off` value.
+    /// The function that lists the values which the stage's slider can take, from left to right. Infinity stands for
+    /// the value that switches the stage off.
     pub notches: fn() -> Vec<f64>,
     /// The function that applies the stage to the remaining tokens. Its `f64` argument is the value that the stage is
     /// set to.
@@ -39,24 +40,25 @@ pub struct Definition {
 /// How the user brings up a stage's slider in the terminal interface.
 pub enum SliderAccess {
     Key(char),
-    /// The slider is hidden until the user chooses the menu item `entry`, which adds the stage with the typical value
-    /// `start`.
+    /// The stage's slider is hidden until the user chooses the menu item `entry`. That switches the stage on at
+    /// `start`, a commonly used value.
     Menu {
         entry: &'static str,
         start: f64,
     },
-    /// The stage has no key and no menu item. Only a command-line flag or a request can switch it on.
+    /// The stage has no keyboard shortcut and no menu item. Only a command-line flag, or a server request that the user
+    /// supplies, can switch it on.
     Flag,
 }
 
 #[derive(PartialEq)]
 pub enum StageKind {
-    /// The stage changes the logits of individual tokens, so it can change their ranking and the token that greedy
-    /// decoding takes.
+    /// A stage of this kind changes the logits of individual tokens, so it can change their ranking and the token that
+    /// greedy decoding takes.
     Adjusts,
-    /// The stage cuts tokens or rescales all the logits, and doesn't change the order of the tokens.
+    /// A stage of this kind cuts tokens or rescales all the logits, and doesn't change the order of the tokens.
     Shapes,
-    /// The stage cuts tokens, but only some of the time. The stage's value is the chance that it acts.
+    /// A stage of this kind cuts tokens, but only some of the time. The stage's value is the chance that it acts.
     ShapesByChance,
 }
 

@@ -29,12 +29,14 @@ pub const DEFINITION: Definition = Definition {
 pub const BASE: f64 = 1.75;
 /// The length, in tokens, from which DRY penalises continuing a repeated phrase. Shorter repeats aren't penalised.
 pub const ALLOWED_LENGTH: usize = 2;
-/// The number of recent tokens in which DRY looks for repeats, unless the user has set a penalty window.
+/// The number of recent tokens in which DRY looks for repeats, unless the user has set how many tokens the penalties
+/// look at.
 pub const WINDOW: usize = 64;
 /// The characters that end a phrase for DRY. A repeated phrase never extends back past a token that contains one of
 /// these characters.
 const BREAKERS: &[u8] = b"\n:\"*";
-/// The limit on the exponent in DRY's penalty. It gives the largest power of `BASE` that fits into an f32.
+/// The limit on the exponent in DRY's penalty, which grows as a power of `BASE` with the length of the repeat. This
+/// exponent gives the largest such power that fits into an f32.
 const MOST_EXPONENT: usize = 158;
 
 fn apply(candidates: &mut Candidates, multiplier: f64, context: &Context) {

@@ -40,8 +40,8 @@ pub enum Stage {
 
 impl Stage {
     pub const COUNT: usize = Self::VARIANTS.len();
-    /// The four basic stages. Each has its own keyboard shortcut, and every saved file and every stage order must name
-    /// all four.
+    /// The four basic stages. Each has its own keyboard shortcut. A saved file must have a value for all four, and a
+    /// list that sets the order of the stages must name all four.
     pub const BASIC: [Self; 4] = [Self::Temperature, Self::TopK, Self::TopP, Self::MinP];
 
     pub fn all() -> impl Iterator<Item = Self> {

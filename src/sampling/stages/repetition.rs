@@ -23,8 +23,8 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// Divides the logit of each token that has already occurred by `penalty`, or multiplies it if the logit is negative.
-/// So the effect grows with the logit's distance from zero, which differs from model to model.
+/// Divides the logit of each token that has already occurred by `penalty`. A negative logit is multiplied by `penalty`
+/// instead. So the effect grows with the logit's distance from zero, and that distance differs from model to model.
 fn apply(candidates: &mut Candidates, penalty: f64, context: &Context) {
     let seen = context.in_window(context.ids).iter().copied();
     candidates.rescore(seen, |_, logit| if logit < 0.0 { logit * penalty } else { logit / penalty });

@@ -37,8 +37,8 @@ fn apply(candidates: &mut Candidates, mass: f64, _: &Context) {
     loop {
         let neighbours = [kept.start.checked_sub(1), Some(kept.end).filter(|&index| index < candidates.len())];
         let nearest = neighbours.into_iter().flatten().min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-        // Once the goal is reached, a token is still kept if it is exactly as far from the mean as the last token that
-        // was kept.
+        // Once the kept tokens' weights add up to `goal`, a further token is still kept if its surprise is exactly as
+        // far from the average as that of the last kept token.
         let Some(index) = nearest.filter(|&index| kept.is_empty() || sum < goal || distance(index) == farthest) else {
             break;
         };

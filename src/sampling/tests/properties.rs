@@ -49,8 +49,8 @@ fn softmax(logits: &[f64]) -> Vec<f64> {
     logits.iter().map(|logit| (logit - best).exp() / total).collect()
 }
 
-/// A simple reference version of the stages, which returns each token's probability. As in an inference engine, each
-/// stage works on every logit, and a cut token gets minus infinity.
+/// A simple reference implementation of the stages, which returns each token's probability. As in llama.cpp or
+/// transformers, each stage works on every logit, and a cut token gets minus infinity.
 fn plainly(mut logits: Vec<f64>, context: &Context, xtc_acts: bool) -> Vec<f64> {
     let sampling = context.sampling;
     for stage in sampling.active() {
@@ -91,7 +91,8 @@ fn plainly(mut logits: Vec<f64>, context: &Context, xtc_acts: bool) -> Vec<f64> 
                 }
             }
             // These stages add an amount that doesn't depend on the logit, and `stages.rs` tests them with worked
-            // examples. So take the amounts from the real code, run on logits of zero.
+            // examples. So this reference implementation gets the amounts by running the program's own code on logits
+            // of zero.
             Stage::Presence | Stage::Frequency | Stage::Dry | Stage::Bias | Stage::Schema => {
                 let mut alone = Sampling::default();
                 alone.copy(stage, sampling);
