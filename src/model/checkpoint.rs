@@ -18,8 +18,8 @@ pub enum Kernels {
 /// Identifies a local model to load: its name, its revision on the hub, and the kernels that are to run it.
 #[derive(Clone, Copy)]
 pub struct Checkpoint<'a> {
-    /// The model's name. It is a name on the hub, a folder, or a GGUF file, which is given by its path, its name in
-    /// Ollama or its name on the hub.
+    /// The model's name. It names a model on the hub, a local folder or a GGUF file. A GGUF file may be given by its
+    /// path, by its name in Ollama or by its name on the hub.
     pub model: &'a str,
     pub revision: &'a str,
     pub kernels: Kernels,
@@ -31,7 +31,8 @@ impl Checkpoint<'_> {
     pub fn read_name(text: &str) -> std::io::Result<(String, Option<String>)> {
         let path = files::typed_path(text);
         if path.is_dir() || (path.is_file() && gguf::locate::has_ending(&path.to_string_lossy())) {
-            // The path is made absolute, so that saved work opens from anywhere.
+            // The model's path is made absolute, so that saved work which names the model can be opened from any
+            // folder.
             return Ok((std::path::absolute(path)?.display().to_string(), None));
         }
         Ok(hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None)))

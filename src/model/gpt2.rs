@@ -31,8 +31,8 @@ struct Block<O: Ops> {
 }
 
 impl<O: Ops> Layers for Gpt2<O> {
-    /// GPT-2's blocks need no extra data about the tokens, because position embeddings are added to the token
-    /// embeddings before the first block.
+    /// GPT-2's transformer blocks need no data about the tokens besides the residual stream, because position
+    /// embeddings are added to the token embeddings before the first block.
     type RowFacts = ();
 
     fn footprint(&self) -> Footprint {

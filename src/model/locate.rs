@@ -58,8 +58,8 @@ impl ModelFiles {
         self.tokenizer_config.config.is_some() || self.tokenizer_config.template.is_some()
     }
 
-    /// Finds the files of a model from the hub. If the cache has all that are needed, no request is sent. Otherwise
-    /// they are downloaded.
+    /// Finds the files of a model from the hub. If the cache has all the files that are needed, no request is sent.
+    /// Otherwise the files are downloaded.
     fn from_hub(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let environment = Environment::read();
         let cache = Cache::new(&environment.cache, spec.model, spec.revision);
@@ -121,8 +121,8 @@ fn tokenizer_config(repository: &dyn Repository) -> Result<ConfigFiles> {
         template: repository.get("chat_template.jinja")?,
         special_tokens: repository.get("special_tokens_map.json")?,
         added_tokens: repository.get("added_tokens.json")?,
-        // `tokenizer_config.json` is fetched last, because its presence in the cache is taken as proof that the three
-        // files above were requested too.
+        // `tokenizer_config.json` is fetched after the tokenizer's three other optional config files, because its
+        // presence in the cache is taken as proof that those files were requested too.
         config: repository.get("tokenizer_config.json")?,
     })
 }

@@ -29,8 +29,8 @@ impl Missing {
         }
     }
 
-    /// Returns advice for the user, if the presence of `file` explains why the required file is missing. For example,
-    /// `file` may hold the weights in another format.
+    /// Returns advice for the user, if the model's having `file` explains why it lacks a file that neartie requires.
+    /// For example, `file` may contain the weights in another format.
     fn way_out_with(&self, file: &str) -> Option<&'static str> {
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| file.ends_with(ending));
         match self {
@@ -63,8 +63,8 @@ impl Missing {
     }
 }
 
-/// Rewrites a `Missing` error to add advice, and to name any file that the model has in place of the missing one. Any
-/// other error is returned unchanged.
+/// Rewrites an error about a missing model file (`Missing`) to add advice, and to name any file that the model has in
+/// place of the missing one. Any other error is returned unchanged.
 pub fn explain(error: anyhow::Error, place: &str, repository: &dyn Repository) -> anyhow::Error {
     let Some(missing) = error.downcast_ref::<Missing>() else { return error };
     let name = missing.name();

@@ -51,7 +51,7 @@ pub struct Access {
     pub for_chat: bool,
 }
 
-/// Registers a model's files as inputs, so that an output file of neartie can't overwrite them even before the model is
+/// Adds a model's files to the files that neartie refuses to overwrite, so that they are safe even before the model is
 /// loaded. Nothing is downloaded, and nothing happens if the model can't be found.
 pub fn protect_files(spec: Checkpoint) {
     let access = Access { offline: true, ..Access::default() };

@@ -1,5 +1,5 @@
-//! The traits for running a model's neural network, in its three usual steps: the embedding, a series of blocks, and
-//! the output layer.
+//! The traits for running a model's neural network, in its three usual steps: the embedding, a series of transformer
+//! blocks, and the output layer.
 
 use anyhow::{Result, bail};
 use candle_core::Tensor;
@@ -9,21 +9,24 @@ use crate::kernels::{Footprint, Pass};
 pub trait Network: Send + Sync {
     fn footprint(&self) -> Footprint;
 
-    /// Runs the model on the tokens in `pass`. Returns one row of logits for each token whose logits were requested, or
-    /// `None` if none were. The newly computed attention keys and values are stored in `pass`.
+    /// Runs the model on the new tokens of the forward pass `pass`. Returns one row of logits for each token whose
+    /// logits were requested, or `None` if none were. The newly computed attention keys and values are stored in
+    /// `pass`.
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
 
-    /// Runs the model on the single token in `pass`, and applies the output layer to the residual stream after every
-    /// block. Returns one row of logits for each block.
+    /// Runs the model on the single token of the forward pass `pass`, and applies the output layer to the residual
+    /// stream after every transformer block. Returns one row of logits for each block.
     fn tap(&self, _pass: &mut Pass) -> Result<Tensor> {
         bail!("this model's layers can't be read")
     }
 }
 
-/// The steps of a model's network. A type that implements them gets `Network::forward` automatically. In the methods,
-/// `x` is the residual stream, with one row for each token.
+/// The separate steps of a model's neural network: the embedding, the two halves of each transformer block, and the
+/// output layer. A type that implements them gets `Network::forward` automatically. In the methods, `x` is the residual
+/// stream, with one row for each token.
 pub trait Layers: Send + Sync {
-    /// The data about the input tokens that every block needs besides the residual stream, such as their positions.
+    /// The data about the input tokens, such as their positions, that every transformer block needs besides the
+    /// residual stream.
     type RowFacts;
 
     fn depth(&self) -> usize;
@@ -32,12 +35,12 @@ pub trait Layers: Send + Sync {
 
     fn embed(&self, pass: &Pass) -> Result<(Tensor, Self::RowFacts)>;
 
-    /// Runs the first half of block `layer`, which is usually attention. Returns what each token has gathered from
-    /// itself and the tokens before it.
+    /// Runs the first half of the transformer block with index `layer`. That half is usually attention. Returns the
+    /// information that each token has gathered from itself and the tokens before it.
     fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, facts: &Self::RowFacts) -> Result<Tensor>;
 
-    /// Runs the second half of block `layer`, which treats each token separately. It adds `gathered`, the result of
-    /// `attend`, to the residual stream, and then adds the MLP's output.
+    /// Runs the second half of the transformer block with index `layer`. That half treats each token separately. It
+    /// adds `gathered`, the result of `attend`, to the residual stream, and then adds the MLP's output.
     fn feed_forward(
         &self,
         pass: &mut Pass,

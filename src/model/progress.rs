@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
-    /// Another program is downloading the same file.
+    /// The download is waiting, because another program is downloading the same file.
     Waiting,
     /// A file is being downloaded, and `done` of its `total` bytes have arrived. `total` is 0 until the hub has
     /// answered.

@@ -55,8 +55,8 @@ impl Repository for Folder<'_> {
     }
 }
 
-/// The cache folder with the files of one commit of a model. Another program may have left those files incomplete or
-/// damaged.
+/// The folder in the cache of hub downloads that has the files of one git commit of a model. Another program may have
+/// left those files incomplete or damaged.
 pub struct Snapshot<'a>(pub &'a Path);
 
 #[derive(Debug, thiserror::Error)]

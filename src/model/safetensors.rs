@@ -17,8 +17,8 @@ use crate::text::inputs;
 
 pub const HEAD: &str = "lm_head.weight";
 
-/// The segments that are removed from tensor names before the names are compared. Training tools that wrap a model add
-/// such segments, and so do the model's own Python classes.
+/// The parts of a dotted tensor name that are removed before names are compared. Training tools that wrap a model add
+/// such parts, and so do the model's own Python classes.
 const WRAPPERS: [&str; 10] = [
     "language_model",
     "module",
@@ -33,7 +33,8 @@ const WRAPPERS: [&str; 10] = [
 ];
 
 pub struct Safetensors {
-    /// The model's tensors, keyed by their names without the segments in `WRAPPERS`.
+    /// The model's tensors, keyed by name. The prefixes that training tools and Python classes add to a name
+    /// (`WRAPPERS`) are removed from the keys.
     tensors: HashMap<String, Stored>,
     /// Whether the output layer is `lm_head.weight` rather than the token embedding.
     pub has_own_head: bool,
@@ -45,8 +46,8 @@ struct Stored {
     name: String,
     info: TensorInfo,
     path: PathBuf,
-    /// The offset in the file at which the tensor data starts, just after the header. This tensor's own offset is
-    /// relative to it.
+    /// The offset in the file at which the data of all its tensors starts, just after the header. This tensor's own
+    /// offset counts from there.
     start: u64,
 }
 
@@ -98,8 +99,8 @@ impl Safetensors {
             tensors.insert(bare_name(embedding), head);
         }
         let mut weights = Self { tensors, has_own_head: true, hashes: Mutex::default() };
-        // If the file has an output layer that differs from the embedding, it is used even when the config says that
-        // the two are shared. The `transformers` library does the same.
+        // If the file has an output layer that differs from the token embedding, that output layer is used even when
+        // the config says that the two share their weights. The `transformers` library does the same.
         weights.has_own_head = !is_tied || weights.head_differs_from(embedding)?;
         weights.hashes = Mutex::default();
         Ok(weights)
@@ -147,7 +148,7 @@ impl Safetensors {
     }
 
     /// Reads the tensors in `parts` and joins them into one matrix. Each part is a tensor's name and its number of
-    /// outputs. Several parts can be joined only if `layout` is `ByOutput`.
+    /// outputs. Several parts can be joined only if `layout` is `ByOutput`, which means the shape `[outputs, inputs]`.
     pub fn matrix<O: Ops>(&self, parts: &[(&str, usize)], inputs: usize, layout: Layout) -> Result<O::Matrix> {
         let open = |&(name, outputs): &(&str, usize)| {
             self.reader(name, &if layout == Layout::ByInput { [inputs, outputs] } else { [outputs, inputs] })
@@ -182,8 +183,8 @@ impl Safetensors {
             .collect()
     }
 
-    /// Returns a hash of the tensors that have been read so far. It doesn't depend on their order, on wrapper prefixes
-    /// in their names, or on the number format in which the file stores the same values.
+    /// Returns a hash of the tensors that have been read so far. It doesn't depend on their order, on the prefixes that
+    /// training tools add to their names, or on the number format in which the file stores the same values.
     pub fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
         for (name, tensor) in self.hashes.lock().unwrap_or_else(PoisonError::into_inner).iter() {

@@ -1,6 +1,7 @@
 //! Runs a model with the Llama implementation of the `candle-transformers` crate, for `--kernels stock`. That
-//! implementation returns the logits of only one position for each call, and its key-value cache is private. So the
-//! whole cache is stored with a path's last token, and a branch from an earlier token is computed from the start.
+//! implementation returns the logits of only one position for each call, and doesn't give access to single tokens in
+//! its key-value cache. So neartie stores that whole cache with a text's last token, and a text that branches off at an
+//! earlier token is computed again from its start.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};

@@ -10,8 +10,8 @@ fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
     engine(model).next(&prefix(model, text)).unwrap().logits().to_vec()
 }
 
-/// Asserts that two models give the same logits within `tolerance`: at every position of a prompt, after continuing the
-/// cached prompt, and on a second branch from it.
+/// Asserts that two models give the same logits within `tolerance`: at every position of a prompt, for a continuation
+/// of that prompt once it is cached, and for a different continuation of it.
 #[track_caller]
 fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
     let all = |model: &Arc<Model>| {

@@ -28,8 +28,8 @@ pub struct Design {
     pub has_output_gates: bool,
     /// Whether the outputs of attention and of the MLP are normalised before they are added to the residual stream.
     pub has_output_norms: bool,
-    /// Whether the model's safetensors files store the weights of its normalisation layers minus 1, so that 1 must be
-    /// added on loading. A GGUF file always stores the actual weights.
+    /// Whether the model's safetensors files store each weight of its normalisation layers as the actual weight minus
+    /// 1, so that 1 must be added on loading. A GGUF file always stores the actual weights.
     pub has_gains_around_zero: bool,
     pub activation: Activation,
     pub multipliers: Multipliers,
@@ -73,8 +73,8 @@ pub enum MlpDesign {
     Dense {
         inner: usize,
     },
-    /// An MLP like `Dense`, except that the file stores its gate and up matrices as one tensor, under the name
-    /// `shared_mlp`.
+    /// The layer has a single MLP, as with `Dense`, but the model's file stores the MLP's gate and up matrices as one
+    /// tensor, under the name `shared_mlp`.
     Fused {
         inner: usize,
     },
@@ -101,7 +101,8 @@ impl Default for Multipliers {
 }
 
 impl Attention {
-    /// Returns attention as Llama has it: with rotary position embedding, and over the whole text.
+    /// Returns the settings of an attention layer like Llama's, which uses rotary position embedding and attends to the
+    /// whole text.
     pub fn plain(heads: Heads) -> Self {
         Self { heads, rotation: Some(0), window: None, borrows_from: None }
     }
@@ -143,9 +144,9 @@ impl Design {
         })
     }
 
-    /// Returns a shorter form of `identity` for a model whose layers all have the same Llama-like attention and MLP,
-    /// and `None` for any other model. Saved explorations identify such models by a hash that includes this string, so
-    /// its format must not change.
+    /// Returns a short string that represents this architecture in the fingerprint, if all the layers have the same
+    /// Llama-like attention and MLP. Returns `None` for any other model. Saved explorations identify such models by a
+    /// hash that includes this string, so its format must not change.
     fn short_identity(&self) -> Option<String> {
         let LayerDesign { mixer: MixerDesign::Attention(Attention { mut heads, .. }), mlp } = *self.layers.first()?
         else {
@@ -154,8 +155,8 @@ impl Design {
         let mut values = self.rotations.first()?.clone();
         let mut covered = Self {
             rotations: vec![values.clone()],
-            // The short string can leave out these two flags, because they show in which tensors the model has, and the
-            // tensors are hashed too.
+            // The short string that identifies the architecture can leave out these two flags, because each flag adds
+            // tensors to the model, and the tensors go into the model's hash too.
             has_qkv_bias: self.has_qkv_bias,
             has_head_norms: self.has_head_norms,
             ..Self::default()

@@ -11,7 +11,8 @@ use crate::token::TokenId;
 pub struct Json(pub Value);
 
 impl Json {
-    /// Adds each option of `defaults` that the config lacks. Callers pass the defaults of the `transformers` library.
+    /// Adds each option of `defaults` that the model's config lacks. Callers pass the defaults of the `transformers`
+    /// library.
     pub fn fill_in(&mut self, defaults: Value) {
         if let (Value::Object(options), Value::Object(defaults)) = (&mut self.0, defaults) {
             for (option, value) in defaults {
@@ -53,9 +54,9 @@ impl Json {
         }
     }
 
-    /// Removes the list `layer_types` from the config, and returns a flag for each layer: `true` if the layer's type is
-    /// `kind`, and `false` if it is full attention. If the config has no such list, every Nth layer has full attention,
-    /// where N is the value of the option that `period` names.
+    /// Removes the list `layer_types` from the model's config, and returns a flag for each layer: `true` if the layer's
+    /// type is `kind`, and `false` if it is full attention, which attends to the whole text. If the config has no such
+    /// list, every Nth layer has full attention, where N is the value of the option that `period` names.
     pub fn take_layer_types(&mut self, kind: &str, period: &str) -> Result<Vec<bool>> {
         let layers = self.size("num_hidden_layers", limits::LAYERS)?;
         let listed = self.take("layer_types");
@@ -72,8 +73,8 @@ impl Json {
         Ok(listed.iter().map(|layer| layer == kind).collect())
     }
 
-    /// Reads the number and size of the attention heads, from the options that all model families except GPT-2 use for
-    /// them.
+    /// Reads the number and size of the attention heads from the model's config. It uses the option names that every
+    /// architecture except GPT-2 has for them.
     pub fn decoder_heads(&self) -> Result<Heads> {
         let shared =
             if self.0["num_key_value_heads"].is_null() { "num_attention_heads" } else { "num_key_value_heads" };
@@ -102,8 +103,8 @@ impl Json {
         }
     }
 
-    /// Reads a size from 1 to `limit` that must be a multiple of 16, because the kernels process it in whole SIMD
-    /// vectors.
+    /// Reads a size from an option of the model's config. The size must be from 1 to `limit`, and a multiple of 16,
+    /// because the kernels work on whole SIMD vectors of sixteen floats.
     pub fn multiple_of_16(&self, option: &str, limit: usize) -> Result<usize> {
         let size = self.size(option, limit)?;
         ensure!(size.is_multiple_of(16), "{option} = {size} isn't supported; it must be a multiple of 16");

@@ -68,8 +68,8 @@ impl Config {
         })
     }
 
-    /// Adds the tokens that end a reply according to `text`, the content of `generation_config.json`. The start token
-    /// is taken from there too, if the config has none yet.
+    /// Reads `text`, the content of the model's `generation_config.json`, and adds the end-of-text tokens that it lists
+    /// to this config. If this config has no start token yet, that token is taken from `text` too.
     pub fn add_generation_config(&mut self, text: &str) -> Result<()> {
         let json = Json(serde_json::from_str(text).context("generation_config.json")?);
         let more: Vec<TokenId> = json.ids("eos_token_id").into_iter().filter(|id| !self.stops.contains(id)).collect();

@@ -9,17 +9,18 @@ use super::Json;
 
 pub struct Rope {
     pub theta: f32,
-    /// The fraction of each attention head's values that is rotated, up to 1.
+    /// The fraction of each attention head's values to which rotary position embedding is applied. It is at most 1.
     pub share: f32,
     pub scaling: Scaling,
 }
 
 pub enum Scaling {
     None,
-    /// Every rotation frequency is divided by this factor.
+    /// With this scaling, every frequency of the rotary position embedding is divided by the given factor.
     Linear(f32),
-    /// Every rotation frequency is divided by this factor, as with `Linear`. The frequencies are computed as if the
-    /// whole head were rotated, but the pairs of values beyond the fraction `Rope::share` get a frequency of 0.
+    /// With this scaling, every frequency of the rotary position embedding is divided by the given factor, as with
+    /// `Linear`. The frequencies are computed as if the whole attention head were rotated, but the pairs of values
+    /// beyond the rotated fraction (`Rope::share`) get a frequency of 0.
     Proportional(f32),
     Llama3(Llama3RopeConfig),
 }
@@ -33,9 +34,10 @@ impl Rope {
         Self::read(&parameters, &["default", "llama3"]).context(name)
     }
 
-    /// Collects the options of a config that has a single rotary position embedding, and returns them with the name of
-    /// the section that they came from. Version 5 of `transformers` writes them all under `rope_parameters`, but a
-    /// `rope_scaling` section replaces that whole section.
+    /// Collects the options for rotary position embedding from the config of a model that has only one such embedding.
+    /// Returns them with the name of the config section that they came from. Version 5 of `transformers` writes them
+    /// all under `rope_parameters`, but a `rope_scaling` section, if there is one, is used in place of that whole
+    /// section.
     pub fn parameters(json: &Json, theta: f64) -> Result<(&'static str, Json)> {
         let has_scaling = !json.0["rope_scaling"].is_null() && json.0["rope_scaling"] != json!({});
         let name = if has_scaling { "rope_scaling" } else { "rope_parameters" };
@@ -78,7 +80,8 @@ impl Rope {
         if let Scaling::Llama3(scaling) = &self.scaling { Some(scaling.clone()) } else { None }
     }
 
-    /// Returns the rotation frequency for each pair of an attention head's values, in radians per token position.
+    /// Returns the frequency at which rotary position embedding rotates each pair of an attention head's values, in
+    /// radians per token position.
     pub fn frequencies(&self, head_size: usize) -> Vec<f32> {
         let turning = (head_size as f32 * self.share) as usize;
         let size = if let Scaling::Proportional(_) = self.scaling { head_size } else { turning };
@@ -89,8 +92,9 @@ impl Rope {
                 Scaling::Proportional(_) if pair >= turning / 2 => 0.0,
                 Scaling::Linear(factor) | Scaling::Proportional(factor) => plain / factor,
                 Scaling::Llama3(scaling) => {
-                    // Llama 3 divides the low frequencies, which make few full turns within the original context
-                    // length, by `factor`. It leaves the high frequencies alone, and interpolates for those in between.
+                    // This is Llama 3's scaling of the rotary position embedding. It divides the low frequencies, which
+                    // make few full turns within the original context length, by `factor`. It leaves the high
+                    // frequencies alone, and interpolates for those in between.
                     let turns = scaling.original_max_position_embeddings as f32 * plain / std::f32::consts::TAU;
                     let kept = (turns - scaling.low_freq_factor) / (scaling.high_freq_factor - scaling.low_freq_factor);
                     plain * (kept.clamp(0.0, 1.0) + (1.0 - kept.clamp(0.0, 1.0)) / scaling.factor)

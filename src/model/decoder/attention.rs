@@ -22,16 +22,17 @@ pub struct AttentionLayer {
     lookback: Lookback,
 }
 
-/// The column ranges that separate the output gates from the queries, keys and values. They are needed because the
-/// joined matrix outputs each head's gate directly after that head's query.
+/// The column ranges that separate the output gates from the queries, keys and values. One matrix computes all of
+/// these, and it puts each head's gate directly after that head's query. A gate is a vector whose sigmoid multiplies
+/// the head's output.
 struct GateColumns {
     qkv: Vec<Range<usize>>,
     gates: Vec<Range<usize>>,
 }
 
 impl AttentionLayer {
-    /// Computes this layer's attention for the input `x`. `angles` has one table of rotation angles for each entry of
-    /// `Design::rotations`.
+    /// Computes this layer's attention for the input `x`. `angles` has one table of rotation angles for each rotary
+    /// position embedding that the model uses, in the order of `Design::rotations`.
     pub fn apply(&self, pass: &mut Pass, x: &Tensor, angles: &[Tensor]) -> Result<Tensor> {
         let mut qkv = Exact::linear(pass, x, &self.qkv, self.bias.as_deref())?;
         let mut gates = None;

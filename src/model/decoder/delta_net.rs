@@ -8,7 +8,8 @@ use super::tensors::{Norm, Tensors};
 use crate::kernels::{DeltaNet, DeltaShape, Exact, Footprint, Matrix, Ops, Pass};
 
 pub struct DeltaLayer {
-    /// The matrix that computes all the inputs of `recurrence` from the layer's input.
+    /// The matrix that turns the layer's input into everything that its recurrent step (`recurrence`) needs for each
+    /// token.
     projection: Matrix,
     recurrence: DeltaNet,
     head_norms: Norm,
@@ -26,8 +27,8 @@ impl DeltaLayer {
 
     pub fn load(tensors: &Tensors, shape: DeltaShape, start: Footprint) -> Result<Self> {
         let (channels, heads) = (shape.channels(), shape.value_heads);
-        // Each entry names a combined tensor, followed by the two tensors that it replaces. Newer GGUF files store the
-        // combined one.
+        // Each entry names a combined tensor, followed by the two separate tensors that it replaces. Newer GGUF files
+        // store the combined tensor.
         let pairs = [
             (
                 "linear_attn.in_proj_qkv_and_z",
@@ -43,8 +44,9 @@ impl DeltaLayer {
                 parts.extend([first, second]);
             }
         }
-        // GGUF files differ from safetensors in two ways here. llama.cpp's converter drops the convolution's middle
-        // dimension, and it stores the decay rates themselves where `A_log` has their logarithms.
+        // GGUF files differ from safetensors in two ways for this recurrent layer. llama.cpp's converter drops the
+        // middle dimension of the convolution's weights. It also stores the rates at which the layer's state decays,
+        // whereas the safetensors tensor `A_log` has their logarithms.
         let mut rates = tensors.values("linear_attn.A_log", &[heads])?;
         let by_channel = if tensors.weights.is_gguf() {
             tensors.values("linear_attn.conv1d.weight", &[channels, shape.taps])?
@@ -54,8 +56,8 @@ impl DeltaLayer {
         };
         let taps = (0..shape.taps).flat_map(|tap| by_channel[tap..].iter().step_by(shape.taps)).copied().collect();
         let step_biases = tensors.values("linear_attn.dt_bias", &[heads])?;
-        // Unlike the model's other normalisation weights, these never need 1 added to them: both safetensors and GGUF
-        // store the actual values.
+        // This model's safetensors files store most normalisation weights minus 1, but not these. Both safetensors and
+        // GGUF store their actual values, so 1 is never added to them.
         let gain = tensors.values("linear_attn.norm.weight", &[shape.value_size])?;
         Ok(Self {
             projection: tensors.joined(&parts, tensors.width)?,

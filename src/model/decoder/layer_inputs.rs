@@ -9,17 +9,19 @@ use candle_core::Tensor;
 use super::tensors::{Norm, Tensors};
 use crate::kernels::{Activation, Exact, Matrix, Ops, Pass};
 
-/// The weights that compute a token's extra embedding vectors for all layers at once, concatenated in one row.
+/// The weights for Gemma 4's per-layer embeddings, which give each token a short extra vector for every layer. They
+/// compute a token's vectors for all layers at once, concatenated in one row.
 pub struct LayerInputs {
     table: Matrix,
-    /// The matrix that turns the token's ordinary embedding into a contribution to the per-layer vectors.
+    /// The matrix that projects a token's ordinary embedding into a term that is added to the extra embedding vectors
+    /// which Gemma 4 gives each layer.
     projection: Matrix,
     norms: Norm,
-    /// The width of the extra embedding vector for one layer.
+    /// The number of floats in the extra embedding vector that Gemma 4 gives each token for one layer.
     width: usize,
 }
 
-/// The weights with which one layer adds its extra embedding vector to the residual stream.
+/// The weights with which one layer of Gemma 4 adds its own extra embedding of each token to the residual stream.
 pub struct LayerInput {
     columns: Range<usize>,
     gate: Matrix,
@@ -48,8 +50,9 @@ impl LayerInputs {
 }
 
 impl LayerInput {
-    /// Returns `stream` with this layer's extra embedding gated, projected and added. `all` has the vectors of all
-    /// layers, as `LayerInputs::embed` returns them.
+    /// Adds this layer's own extra embedding of each token to the residual stream `stream`, and returns the result. The
+    /// embedding is first multiplied by a gate and projected to the stream's width. `all` has the extra embeddings for
+    /// all layers, as `LayerInputs::embed` returns them.
     pub fn add_to(&self, pass: &Pass, stream: &Tensor, all: &Tensor) -> Result<Tensor> {
         let own = pass.kept(&Exact::columns(all, std::slice::from_ref(&self.columns))?)?;
         let gated = Exact::gate(pass, stream, &self.gate, self.activation, &own)?;

@@ -1,5 +1,5 @@
-//! The neural network that runs every model family except GPT-2, on neartie's own kernels. A `Design` says which parts
-//! a given model has.
+//! The neural network that runs every supported architecture except GPT-2, on neartie's own kernels. A `Design`
+//! describes which parts a given model has.
 
 mod tensors;
 mod attention;
@@ -42,11 +42,12 @@ struct Block {
     mixer_out: Matrix,
     mlp_norm: Norm,
     mlp: Mlp,
-    /// The normalisations for the output of attention (or DeltaNet) and for the output of the MLP, in that order, if
-    /// the model has them.
+    /// The two extra normalisations that some models apply before adding to the residual stream: first for the output
+    /// of attention (or of its recurrent replacement, DeltaNet), and then for the output of the MLP. It is `None` if
+    /// the model lacks them.
     output_norms: Option<[Norm; 2]>,
     layer_input: Option<LayerInput>,
-    /// The number by which this block's output, the residual stream, is multiplied.
+    /// The number by which the residual stream is multiplied at the end of this transformer block.
     factor: f32,
 }
 
@@ -55,8 +56,8 @@ enum Mixer {
     DeltaNet(DeltaLayer),
 }
 
-/// The data about the input tokens that the blocks need besides the residual stream. It is computed once for each
-/// forward pass.
+/// The data about the input tokens that the model's transformer blocks need besides the residual stream. It is computed
+/// once for each forward pass.
 pub struct RowFacts {
     /// One table for each rotary position embedding, with the angles by which each token's queries and keys are
     /// rotated.
@@ -133,8 +134,9 @@ impl Layers for Decoder {
         match (self.logit_cap, self.multipliers.logits) {
             (Some(cap), _) => Exact::capped_logits(pass, &normed, head, cap),
             (None, 1.0) => Exact::logits(pass, &normed, head),
-            // Scaled logits are rounded both before and after the scaling. One later rounding couldn't reproduce that,
-            // so this case ignores `Pass::leaves_logits_unrounded`.
+            // This model multiplies its logits by a factor, and they are rounded both before and after that. The option
+            // to leave the logits unrounded (`Pass::leaves_logits_unrounded`) is ignored here, because rounding them
+            // once afterwards wouldn't give the same result.
             (None, factor) => Exact::scaled_linear(pass, &normed, head, factor),
         }
     }
@@ -164,8 +166,8 @@ impl Decoder {
     }
 }
 
-/// Lays out the data that is cached for each token: keys and values, and the updates and states of recurrent layers.
-/// Returns the offsets at which each layer's part starts, and the total sizes.
+/// Lays out the data that is cached for each token: attention keys and values, and for recurrent layers either their
+/// whole state or the token's change to it. Returns the offsets at which each layer's part starts, and the total sizes.
 fn lay_out_cache(design: &Design) -> (Vec<Footprint>, Footprint) {
     let (mut starts, mut total) = (Vec::new(), Footprint::default());
     for layer in &design.layers {
@@ -200,8 +202,9 @@ impl Block {
                 tensors.matrix("linear_attn.out_proj", shape.value_width(), width)?,
             ),
         };
-        // In most models, `post_attention_layernorm` normalises the MLP's input. In a model with `has_output_norms`, it
-        // normalises the output of attention instead.
+        // In most models, the tensor `post_attention_layernorm` normalises the MLP's input. In a model that also
+        // normalises the outputs of attention and of the MLP (`has_output_norms`), that tensor is for the output of
+        // attention instead.
         let after_attention = norm("post_attention_layernorm")?;
         let (mlp_norm, output_norms) = match design.has_output_norms {
             true => (norm("pre_feedforward_layernorm")?, Some([after_attention, norm("post_feedforward_layernorm")?])),

@@ -56,8 +56,8 @@ impl<'a> Tensors<'a> {
         self.joined(&[(module, outputs)], inputs)
     }
 
-    /// Loads the weight matrices of several modules and joins them into one matrix. Each entry of `modules` is a
-    /// module's name and its number of outputs.
+    /// Loads the weight matrices of several linear layers and joins them into one matrix. Each entry of `modules` has
+    /// one such layer's name and its number of outputs.
     pub fn joined(&self, modules: &[(&str, usize)], inputs: usize) -> Result<Matrix> {
         let names: Vec<String> =
             modules.iter().map(|(module, _)| self.full_name(&format!("{module}.weight"))).collect();

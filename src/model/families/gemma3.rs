@@ -13,8 +13,8 @@ pub const GEMMA3: Family = Family {
     model_types: &["gemma3", "gemma3_text"],
     read,
     gguf: Some(GgufForm {
-        // These map the base frequencies of the rotary position embeddings to their GGUF keys. The keys with `global`
-        // and `local` in their names are those of Ollama's files.
+        // These pairs map the config options for the base frequencies of the rotary position embeddings to their keys
+        // in a GGUF header. Only Ollama's files use the keys with `global` and `local` in their names.
         options: &[
             ("rope_theta", "rope.global.freq_base"),
             ("rope_local_base_freq", "rope.local.freq_base"),
@@ -85,8 +85,8 @@ pub fn design(json: &mut Json, full: &Rope, sliding: &Rope) -> Result<Design> {
     Ok(design)
 }
 
-/// Converts the GGUF header keys for the sliding window and the cap on the logits into config options. Gemma 3 and
-/// Gemma 4 both have these keys.
+/// Converts two GGUF header keys into config options: the size of the sliding attention window, and the limit that the
+/// model puts on the size of its logits. Gemma 3 and Gemma 4 both have these keys.
 pub fn translate_window_and_cap(keys: &mut Json, options: &mut Json) {
     let is_set = |value: &Value| value.as_f64() != Some(0.0) && !value.is_null();
     let cap = keys.take("final_logit_softcapping");
@@ -110,8 +110,9 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     if options.0["head_dim"].is_null() {
         options.0["head_dim"] = json!(256);
     }
-    // A GGUF file doesn't record the factor by which attention scales its queries. It follows from the head size in
-    // every Gemma 3 model except 27B, which is recognised by its 62 layers, as llama.cpp does.
+    // A GGUF file doesn't record the factor by which attention scales its queries. The factor follows from the head
+    // size in every Gemma 3 model except the one with 27B parameters. As in llama.cpp, that model is recognised by its
+    // 62 layers.
     let (heads, layers) = (options.decoder_heads()?, options.size("num_hidden_layers", limits::LAYERS)?);
     let width = options.size("hidden_size", limits::WIDTH)?;
     options.0["query_pre_attn_scalar"] = json!(if layers == 62 { width / heads.query } else { heads.size });
@@ -119,9 +120,9 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
         options.0["rope_scaling"] = json!({ "rope_type": "linear", "factor": keys.0["rope.scaling.factor"] });
         keys.forget(&["rope.scaling.type", "rope.scaling.factor"]);
     }
-    // Ollama's own files have two mistakes. They give the 1B model a cap on the logits that it doesn't have, and they
-    // omit the RoPE scaling of the 4B, 12B and 27B models. Ollama corrects both on loading, telling the models apart by
-    // their number of layers, and so does this code.
+    // Ollama's own Gemma 3 files have two mistakes. They give the 1B model a limit on the size of its logits, although
+    // it has none. They also omit the scaling of the rotary position embedding in the 4B, 12B and 27B models. Ollama
+    // corrects both on loading, telling the models apart by their number of layers, and so does this code.
     let is_ollamas = ["rope.local.freq_base", "mm.tokens_per_image"].iter().any(|&key| !keys.0[key].is_null())
         || keys.0["attention.layer_norm_rms_epsilon"].is_null();
     if is_ollamas && options.0["sliding_window_pattern"] != 1 {

@@ -46,8 +46,8 @@ fn read(mut json: Json) -> Result<Config> {
     for option in ["enable_moe_block", "attention_k_eq_v"] {
         json.allow(option, &[json!(false)])?;
     }
-    // With the value "vision", only the tokens of an image attend to later tokens. neartie reads no images, so the
-    // option can be ignored.
+    // If this option is "vision", only the tokens of an image attend to later tokens, and text is read as usual.
+    // neartie reads no images, so the option can be ignored.
     if json.0["use_bidirectional_attention"] == "vision" {
         json.forget(&["use_bidirectional_attention"]);
     }
@@ -118,8 +118,8 @@ fn full_heads(json: &Json, design: &mut Design) -> Result<Heads> {
 fn share_keys_and_values(json: &Json, design: &mut Design) -> Result<()> {
     let layers = design.layers.len();
     let sharing = if json.0["num_kv_shared_layers"] == 0 { 0 } else { json.size("num_kv_shared_layers", layers)? };
-    // This holds the index of the latest layer that computes its own keys and values: one for full attention, and one
-    // for sliding-window attention.
+    // This array has the index of the latest layer that computes its own keys and values, which later layers may reuse.
+    // One entry is for full attention, and the other for sliding-window attention.
     let mut lenders = [None; 2];
     for (index, attention) in design.attentions() {
         let lender = &mut lenders[usize::from(attention.window.is_some())];
@@ -138,8 +138,8 @@ fn share_keys_and_values(json: &Json, design: &mut Design) -> Result<()> {
 
 fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     gemma3::translate_window_and_cap(keys, options);
-    // The full-attention layers rotate only a part of each head. That isn't set here, because the file's tensor
-    // `rope_freqs` says which pairs of values stay unrotated.
+    // In the full-attention layers, rotary position embedding applies to only a part of each head. The options built
+    // here don't say so, because the GGUF file's tensor `rope_freqs` already says which pairs of values stay unrotated.
     options.0["rope_parameters"] = json!({
         "full_attention": { "rope_theta": keys.positive("rope.freq_base")?.unwrap_or(1e6) },
         "sliding_attention": { "rope_theta": keys.positive("rope.freq_base_swa")?.unwrap_or(1e4) },

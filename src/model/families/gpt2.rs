@@ -1,5 +1,5 @@
-//! Reads the config of GPT-2. Unlike the other model families, GPT-2 doesn't run on the shared decoder, but on the code
-//! in `model::gpt2`.
+//! Reads the config of GPT-2. Every other supported architecture runs on the code in `model::decoder`, but GPT-2 has
+//! its own in `model::gpt2`.
 
 use anyhow::Result;
 use serde_json::json;

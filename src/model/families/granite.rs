@@ -10,8 +10,9 @@ use crate::model::config::{Config, Design, Json, MlpDesign, Multipliers, Rope};
 
 pub const DENSE: Family = Family { model_types: &["granite"], read: read_dense, gguf: Some(form("granite")) };
 pub const MIXTURE: Family = Family { model_types: &["granitemoe"], read: read_mixture, gguf: Some(form("granitemoe")) };
-/// The Granite 4 family. neartie runs only those of its models that have attention in every layer and no experts. Their
-/// GGUF files name the architecture `granite`, so the family `DENSE` reads them.
+/// Describes how to read the config of a Granite 4 model. neartie runs only those that have attention in every layer
+/// and no experts. Their GGUF files give the architecture as `granite`, so those files are read by `DENSE`, the entry
+/// for the older Granite models.
 pub const HYBRID: Family = Family { model_types: &["granitemoehybrid"], read: read_hybrid, gguf: None };
 
 const MULTIPLIERS: [&str; 4] =
@@ -90,8 +91,8 @@ fn read_hybrid(mut json: Json) -> Result<Config> {
 fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     options.0["num_local_experts"] = keys.take("expert_count");
     options.0["num_experts_per_tok"] = keys.take("expert_used_count");
-    // Despite its name, llama.cpp uses this key to say whether the model has rotary position embedding at all. `nope`
-    // means that it has none.
+    // In spite of the header key's name, llama.cpp uses it to say whether the model has rotary position embedding at
+    // all. The config value `nope` means that the model has none.
     if keys.take("rope.scaling.finetuned") == false {
         options.0["position_embedding_type"] = json!("nope");
     }

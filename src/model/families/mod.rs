@@ -33,41 +33,42 @@ const FAMILIES: &[Family] = &[
     gemma4::GEMMA4,
 ];
 
-/// A table of name pairs. Each pair has the name of an option or tensor in the `transformers` library, and then its
-/// name in a GGUF file.
+/// A table of name pairs. Each pair has the name of a config option or a tensor in the `transformers` library, and then
+/// the corresponding name in a GGUF file.
 pub type Names = &'static [(&'static str, &'static str)];
 
 pub struct Family {
-    /// The values of `model_type` in `config.json` that select this model family.
+    /// The values of `model_type` in `config.json` that select this model family (architecture).
     pub model_types: &'static [&'static str],
     /// The function that builds a `Config` from a model's options. The options have the names of `config.json`, even if
     /// they came from a GGUF header.
     pub read: fn(Json) -> Result<Config>,
-    /// How to read this family's GGUF files. It is `None` if llama.cpp's converter labels them with another family's
-    /// architecture.
+    /// How to read the GGUF files of this model family (architecture). It is `None` if llama.cpp's converter labels
+    /// those files as belonging to another family.
     pub gguf: Option<GgufForm>,
 }
 
-/// Describes how one model family is stored in a GGUF file: the names of its header keys and tensors, and any special
-/// layout.
+/// Describes how one model family (architecture) is stored in a GGUF file: the names of its header keys and tensors,
+/// and any special layout.
 pub struct GgufForm {
-    /// The family's value of `general.architecture` in a GGUF header. It is also the prefix of the family's other
-    /// header keys.
+    /// The value of `general.architecture` in the GGUF header of a model of this architecture. It is also the prefix of
+    /// the header keys that describe the model.
     pub architecture: &'static str,
-    /// The family's config options, each with its GGUF header key, beyond those that all families share.
+    /// The config options that are special to this architecture, each with the GGUF header key that sets it. Options
+    /// that all architectures share aren't listed.
     pub options: Names,
     /// The function that converts the GGUF header keys which don't map directly to one config option. It reads or
     /// removes them in `keys`, and sets the matching values in `options`. The names in `keys` lack the architecture
     /// prefix.
     pub translate: fn(keys: &mut Json, options: &mut Json) -> Result<()>,
-    /// The GGUF names of this family's tensors, where they aren't the same as Llama's. If a tensor is listed twice, a
-    /// file may use either name.
+    /// The names that this architecture's tensors have in a GGUF file, where they aren't the same as Llama's. If a
+    /// tensor is listed twice, a file may use either name.
     pub tensors: Names,
-    /// Whether the file reorders the rows of the query and key matrices, so that rows from the first and the second
-    /// half of each head alternate.
+    /// Whether this architecture's GGUF files reorder the rows of the query and key matrices, so that rows from the
+    /// first and the second half of each attention head alternate.
     pub interleaves_heads: bool,
-    /// Whether this family's GGUF files must have the tensor `rope_freqs`, by which the rotation frequencies are
-    /// divided.
+    /// Whether this architecture's GGUF files must have the tensor `rope_freqs`. The frequencies of the rotary position
+    /// embedding are divided by that tensor's values.
     pub needs_rope_divisors: bool,
 }
 

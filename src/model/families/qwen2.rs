@@ -15,8 +15,8 @@ pub fn design(json: &mut Json) -> Result<Design> {
         "vocab_size": 151936, "hidden_size": 4096, "intermediate_size": 22016, "num_hidden_layers": 32,
         "num_attention_heads": 32, "num_key_value_heads": 32, "max_position_embeddings": 32768, "rms_norm_eps": 1e-6,
     }));
-    // Qwen's configs give a `sliding_window` size, but it applies only if `use_sliding_window` is set, which neartie
-    // refuses. So the size can be ignored.
+    // Qwen's configs give a `sliding_window` size, but it applies only if `use_sliding_window` is set, and neartie
+    // refuses a model that sets that option. So the size can be ignored.
     json.forget(&["sliding_window"]);
     Design::like_llama(json, &Rope::of_config(json, llama::THETA)?)
 }

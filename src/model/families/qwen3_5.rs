@@ -41,9 +41,10 @@ pub const QWEN3_5: Family = Family {
     }),
 };
 
-/// The name of an internal option, which no real `config.json` has. `translate` sets it to tell `read` that a GGUF file
-/// orders DeltaNet's value heads so that they cycle through the key heads. Otherwise, neighbouring value heads share a
-/// key head.
+/// The name of a config option that neartie makes up for GGUF files, and that no real `config.json` has. It says that
+/// the value heads of the recurrent DeltaNet layers cycle through the key heads, so that value head `h` uses key head
+/// `h % key_heads`. Without it, neighbouring value heads share a key head. The function `translate` sets it, and `read`
+/// reads it.
 const TAKES_KEYS_IN_TURN: &str = "gguf.v_head_reordered";
 
 fn read(mut json: Json) -> Result<Config> {
@@ -56,7 +57,7 @@ fn read(mut json: Json) -> Result<Config> {
     }));
     json.allow("attn_output_gate", &[json!(true)])?;
     // This model's rotary position embedding has three sections, for an image's time, height and width. For text, all
-    // three use the token's position, so it is read as an ordinary one.
+    // three use the token's position, so neartie treats it as an ordinary rotary position embedding.
     let (name, rope) = Rope::parameters(&json, llama::THETA)?;
     let mut design = Design {
         has_head_norms: true,
@@ -98,8 +99,8 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
         options.0["partial_rotary_factor"] = json!(turning / options.decoder_heads()?.size as f64);
     }
     if let Value::Array(mut are_recurrent) = keys.take("attention.recurrent_layers") {
-        // The list also has entries for the extra multi-token prediction layers at the end. neartie doesn't run those,
-        // so their entries are dropped.
+        // The GGUF header's list of which layers are recurrent also covers some extra layers at the end, which predict
+        // tokens beyond the next one. neartie doesn't run those layers, so their entries are dropped.
         are_recurrent.truncate(options.size("num_hidden_layers", usize::MAX)?);
         let kind = |is_recurrent: &Value| if *is_recurrent == true { "linear_attention" } else { "full_attention" };
         options.0["layer_types"] = are_recurrent.iter().map(kind).collect();

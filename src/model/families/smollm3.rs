@@ -34,8 +34,8 @@ fn read(mut json: Json) -> Result<Config> {
             attention.rotation = None;
         }
     }
-    // The option `sliding_window` can be ignored, because it applies only if `use_sliding_window` is set, which neartie
-    // refuses.
+    // The option `sliding_window` can be ignored. It applies only if `use_sliding_window` is set, and neartie refuses a
+    // model that sets that option.
     json.forget(&["sliding_window"]);
     Config::of_decoder(&json, design)
 }

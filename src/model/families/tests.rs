@@ -20,16 +20,16 @@ fn expected<T: serde::de::DeserializeOwned>(name: &str) -> T {
     serde_json::from_value(all[name].clone()).unwrap()
 }
 
-/// Runs the model on a reference text that is four times as long as the sliding window. Returns the logit of every 32nd
-/// token of the vocabulary, at each position of that text.
+/// Runs the model on a fixed test text that is four times as long as the model's sliding attention window. Returns the
+/// logit of every 32nd token of the vocabulary, at each position of that text.
 fn logits(model: &Arc<Model>) -> Vec<f64> {
     let prefix = Prefix { ids: expected::<Vec<u32>>("ids").into(), ..prefix(model, "a") };
     let scores = engine(model).predict(&[Query { prefix, from: 1, owner: None }]).unwrap().concat();
     scores.iter().flat_map(|scores| scores.logits().iter().step_by(32).copied()).collect()
 }
 
-/// Loads a copy of the family's test model, in whose `config.json` the language model's options are overwritten with
-/// `changes`.
+/// Loads a copy of the small test model for the architecture `family`. In the copy's `config.json`, the language
+/// model's options are overwritten with `changes`.
 fn load_changed(family: &str, changes: Value) -> Result<Arc<Model>> {
     let folder = tempfile::tempdir()?;
     for file in ["model.safetensors", "tokenizer.json"] {
@@ -114,7 +114,8 @@ fn every_option_that_changes_the_logits_changes_the_fingerprint() {
     }
 }
 
-/// Saved explorations identify their model by these hashes, so the hashes must not change.
+/// This test pins the hashes of some test models. Saved explorations identify their model by such a hash, so the hashes
+/// must not change.
 #[test]
 fn the_fingerprints_of_the_older_families_stay() {
     let families = [Tiny::gpt2, Tiny::llama, Tiny::qwen2, Tiny::qwen3, Tiny::granite];
@@ -199,7 +200,8 @@ fn gemma_3_gets_by_its_depth_what_its_files_do_not_record() {
         let options = options.0;
         json!([options["query_pre_attn_scalar"], options["rope_scaling"]["factor"], options["final_logit_softcapping"]])
     };
-    // Only Ollama's files lack the epsilon key, so passing null for it simulates one of those files.
+    // Only Ollama's GGUF files lack the header key for the normalisation's epsilon. The second argument is that key's
+    // value, so passing null simulates one of Ollama's files.
     assert_eq!(translated(26, Value::Null), json!([128, null, null]));
     assert_eq!(translated(62, Value::Null), json!([168, 8.0, 30.0]));
     assert_eq!(translated(34, json!(1e-6)), json!([128, null, 30.0]));

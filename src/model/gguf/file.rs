@@ -15,8 +15,8 @@ use crate::kernels::BlockType;
 use crate::limits;
 use crate::text::format::count;
 
-/// The number of bytes that the file's hash takes from each of three places in every tensor: the start, the middle and
-/// the end.
+/// The number of bytes that are hashed from each of three places in every tensor of a GGUF file: the start, the middle
+/// and the end. These samples stand in for the whole tensor in the file's hash.
 const SAMPLE_BYTES: usize = 256;
 /// The tensor types that neartie can't read, each with its number in the GGUF format and its name for error messages.
 const OTHER_TYPES: [(u32, &str); 13] = [
@@ -34,8 +34,8 @@ const OTHER_TYPES: [(u32, &str); 13] = [
     (39, "MXFP4"),
     (40, "NVFP4"),
 ];
-/// The name prefixes of tensors that are ignored. Ollama stores a model's parts for images, sound and multi-token
-/// prediction under them, in the same file as the language model.
+/// The name prefixes of tensors that are ignored. Ollama uses these prefixes for a model's parts that handle images,
+/// sound and the prediction of several tokens at once. It stores those parts in the same file as the language model.
 const OTHER_PARTS: [&str; 5] = ["v.", "vision_tower.", "a.", "mm.", "mtp."];
 
 /// The location, shape and type of a tensor whose data has been checked to lie within its file.

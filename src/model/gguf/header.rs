@@ -54,7 +54,7 @@ pub struct Header {
     pub data_start: u64,
 }
 
-/// One entry of the header's table of tensors. Its type and offset haven't been checked yet.
+/// One entry of a GGUF header's table of tensors. The entry's type and offset haven't been checked yet.
 pub struct Listed {
     pub name: String,
     /// The tensor's dimensions in row-major order, with the outermost first.

@@ -64,8 +64,9 @@ pub fn locate(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> 
     Ok(Located { parts, in_ollama: None })
 }
 
-/// Picks the model file whose name contains the quantisation type `kind` as a separate word, or equals `kind`. If
-/// several match, the shortest name wins. Returns the names of all that model's parts.
+/// Picks the GGUF file whose name contains `kind`, a quantisation such as `Q4_K_M`, as a separate word, or equals
+/// `kind`. If several match, the shortest name wins. A model may be spread over several files, so it returns the names
+/// of all the picked model's files.
 fn choose(names: &[String], kind: &str) -> Option<Vec<String>> {
     let has_kind = |name: &&String| {
         let words = format!("-{}-", name.to_uppercase().replace(['.', '/'], "-"));

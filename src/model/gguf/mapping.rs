@@ -34,14 +34,15 @@ impl Mapping {
         let file = inputs::open(path)?;
         let version = version_of(&file)?;
         ensure!(version.0 > 0, "it is empty");
-        // SAFETY: nothing here writes the file. If another program does, the bytes may change or become zeros. Any bytes
-        // are valid weights, and `check` keeps a result that was computed from changed ones from being used.
+        // SAFETY: neartie never writes the mapped file. If another program does, the bytes may change or become zeros.
+        // Any bytes are valid weights, and `Mapping::check` detects the change, so that a result computed from changed
+        // weights isn't used.
         let bytes = Arc::new(unsafe { Mmap::map(&file) }?);
         Ok(Self { guard: bus_errors::Guard::new(&bytes), bytes, file, path: path.into(), version })
     }
 
-    /// Fails if the file has been changed or truncated since it was mapped. Replacing the file by renaming another over
-    /// it is no problem, because the old file lives on for as long as it is open.
+    /// Fails if the file has been changed or truncated since it was mapped. It doesn't fail if another file has been
+    /// renamed to the same path, because the old file lives on for as long as it is open.
     pub fn check(&self) -> Result<()> {
         ensure!(
             !self.guard.has_failed() && version_of(&self.file).is_ok_and(|version| version == self.version),
@@ -62,7 +63,8 @@ mod bus_errors {
     /// The addresses of one mapped file that the SIGBUS handler protects. The fields are atomics because a signal
     /// handler must not take a lock.
     struct Range {
-        /// The first address of the mapped file, or 0 while this entry of `RANGES` is unused.
+        /// The first address of the memory-mapped file, or 0 while this entry in the table of mapped files (`RANGES`)
+        /// is unused.
         start: AtomicUsize,
         length: AtomicUsize,
         has_failed: AtomicBool,
@@ -127,8 +129,8 @@ mod bus_errors {
             if (start..start + length).contains(&address) {
                 range.has_failed.store(true, SeqCst);
                 let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
-                // SAFETY: the range is a live mapping of a model file, which neartie only ever reads. The zero pages
-                // that replace it are readable too.
+                // SAFETY: these addresses are a live memory mapping of a model's file, and neartie only ever reads that
+                // mapping. The pages of zeros that replace it are readable too.
                 if unsafe { libc::mmap(start as *mut c_void, length, libc::PROT_READ, flags, -1, 0) }
                     != libc::MAP_FAILED
                 {
@@ -136,8 +138,8 @@ mod bus_errors {
                 }
             }
         }
-        // SAFETY: this only restores the previous handler. The fault couldn't be repaired here, so that handler is to
-        // receive it when the instruction runs again.
+        // SAFETY: this only restores the previous SIGBUS handler. The fault couldn't be repaired here, so it will
+        // happen again when the faulting instruction is retried, and the previous handler will then receive it.
         unsafe { libc::sigaction(libc::SIGBUS, PREVIOUS.get().unwrap_or(&std::mem::zeroed()), std::ptr::null_mut()) };
     }
 }

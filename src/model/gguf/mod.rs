@@ -16,5 +16,5 @@ pub use self::file::is_whole;
 pub use self::mapping::Mapping;
 pub use self::tensors::Tensors;
 
-/// The advice that ends an error message about a GGUF file that neartie can't run itself.
+/// The advice that ends the error message when neartie can't run a GGUF file itself.
 const THROUGH_A_SERVER: &str = "run it in llama-server or Ollama, and give --server that address";

@@ -15,7 +15,8 @@ use crate::text::{fields, files};
 use crate::token::{ChatWriter, GoTemplate, OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate, Renderer};
 
 pub const PREFIX: &str = "ollama:";
-/// The registry and the namespace that Ollama assumes when a model's name omits them.
+/// The registry and the namespace that Ollama assumes when a model's name omits them. A full name in Ollama has the
+/// form `REGISTRY/NAMESPACE/MODEL:TAG`.
 const DEFAULT_PLACE: [&str; 2] = ["registry.ollama.ai", "library"];
 
 /// The Ollama parameters that neartie ignores. They control how a model is loaded, and don't change any reply that fits
@@ -70,8 +71,8 @@ impl Layer {
 
 impl OllamaModel {
     fn text(&self, layer: Option<&Layer>) -> Result<Option<String>> {
-        // The blob is read as bytes so that its line endings stay unchanged, because Ollama puts them into the prompt
-        // unchanged too.
+        // Each of the Ollama model's text files, such as its template, is read as bytes so that its line endings stay
+        // unchanged. Ollama puts them into the prompt unchanged too.
         let read = |layer: &Layer| {
             let bytes = files::read_bytes(&layer.path(&self.store)?, limits::PROMPT_BYTES)?;
             Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -186,7 +187,8 @@ fn in_any_case(folder: &Path, place: &Path) -> Option<PathBuf> {
     Some(folder.join(place)).filter(|exact| exact.is_file()).or_else(|| Some(folder.join(other_case()?)))
 }
 
-/// Lists the names of all the models that Ollama has stored, in the form `name:tag` that `find` accepts.
+/// Lists the names of all the models that Ollama has stored, each in the form `name:tag`. The function `find` accepts
+/// these names.
 pub fn names() -> Vec<String> {
     let name = |path: &Path| {
         let parts: Vec<&str> = path.iter().map(|part| part.to_str()).collect::<Option<_>>()?;

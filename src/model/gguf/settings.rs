@@ -9,8 +9,8 @@ use crate::limits;
 use crate::model::config::{Config, Json};
 use crate::model::families::{self, Family, GgufForm, Names};
 
-/// The config options that any model family may have, each with the GGUF header key that sets it. If a family doesn't
-/// implement one of these options, it refuses that option when it reads the config.
+/// The config options that a model of any architecture may have, each with the GGUF header key that sets it. If neartie
+/// doesn't implement one of these options for the model's architecture, that option is refused when the config is read.
 const OPTIONS: Names = &[
     ("max_position_embeddings", "context_length"),
     ("hidden_size", "embedding_length"),
@@ -98,8 +98,9 @@ impl Header {
         };
         let entry = |key: &str| {
             let own = key.strip_prefix(architecture)?.strip_prefix('.')?;
-            // A valid list here has at most one item for each layer. Reading one item more than the limit on layers is
-            // enough for a longer list to be refused later.
+            // A valid list in these header keys has at most one item for each of the model's layers. Reading stops one
+            // item past the greatest number of layers that neartie allows, which is enough for a longer list to be
+            // refused later.
             let mut values = self.values(key).take(limits::LAYERS + 1).map(as_json);
             Some((own.to_owned(), if self.is_list(key) { values.collect() } else { values.next()? }))
         };
@@ -117,11 +118,12 @@ fn as_one_value(value: &serde_json::Value) -> serde_json::Value {
     }
 }
 
-/// Looks among the header keys that the model's family hasn't handled for a feature that would change the model's
-/// output. Returns a description of the first such feature, for an error message.
+/// Looks for a feature that neartie doesn't implement and that would change the model's output. `keys` are the GGUF
+/// header keys that the code for the model's architecture hasn't handled. Returns a description of the first such
+/// feature, for an error message.
 fn unbuilt(keys: &Json, head_size: u64) -> Option<&'static str> {
     let differs = |key: &str, plain: f64| !keys.0[key].is_null() && keys.0[key].as_f64() != Some(plain);
-    // llama.cpp treats a scaling factor of 0 as no scaling, just like a factor of 1.
+    // llama.cpp treats a factor of 0 for scaling the rotary position embedding as no scaling, just like a factor of 1.
     let has_factor =
         ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| differs(key, 1.0) && differs(key, 0.0));
     let is_scaled = match keys.0["rope.scaling.type"].as_str() {

@@ -15,8 +15,8 @@ use crate::kernels::{BlockMatrix, BlockRows, BlockType};
 use crate::model::config::{Body, Config};
 use crate::model::families::{GgufForm, Names};
 
-/// The tensor names that most model families share, as pairs of the name in `transformers` and the name in a GGUF file.
-/// A family's own table takes precedence over this one.
+/// The tensor names that most architectures share, as pairs of the name in `transformers` and the name in a GGUF file.
+/// An architecture may have its own table of names, which then takes precedence.
 const NAMES: Names = &[
     ("model.embed_tokens", "token_embd"),
     ("model.norm", "output_norm"),
@@ -33,8 +33,8 @@ const NAMES: Names = &[
     ("mlp.up_proj", "ffn_up"),
     ("mlp.down_proj", "ffn_down"),
 ];
-/// The name of the tensor that holds a divisor for each frequency of the model's first rotary position embedding. Llama
-/// 3's frequency scaling is stored in this way.
+/// The name of the GGUF tensor that has a divisor for each frequency of the model's rotary position embedding, or of
+/// the first such embedding if there are several. Llama 3's frequency scaling is stored in this way.
 const ROPE_DIVISORS: &str = "rope_freqs.weight";
 
 pub struct Tensors {
@@ -147,8 +147,8 @@ impl Tensors {
         let name = self.own_name(name);
         let count: usize = shape.iter().product();
         match self.stored(&name, shape)? {
-            // F32 and F16 tensors are decoded directly, because they may be shorter than the block of weights that
-            // `rows` requires.
+            // F32 and F16 tensors are decoded directly. The general route, through the method `rows`, works only on
+            // whole blocks of 32 or more weights, and these tensors may be shorter.
             Stored { file, start, kind: BlockType::F32, .. } => Ok(file[*start..][..count * size_of::<f32>()]
                 .as_chunks()
                 .0
@@ -170,8 +170,9 @@ impl Tensors {
         Ok(BlockMatrix { inputs, parts: parts.iter().map(part).collect::<Result<_>>()? })
     }
 
-    /// Returns the matrices that are stacked in a tensor, as `Weights::stack` describes. Safetensors stores the
-    /// experts' gate and up matrices as two pieces of one tensor, but GGUF has a separate tensor for each piece.
+    /// Reads a tensor that is a stack of matrices, such as one for each expert, and returns each matrix cut into
+    /// `pieces` matrices. `Weights::stack` describes the arguments. Safetensors stores the experts' gate and up
+    /// matrices as two pieces of one tensor, but GGUF has a separate tensor for each piece.
     pub fn stack(&self, name: &str, count: &[usize], shape: [usize; 2], pieces: usize) -> Result<Vec<BlockMatrix>> {
         let [outputs, inputs] = shape;
         let names = [self.own_name(name), self.own_name(name).replace("ffn_gate", "ffn_up")];

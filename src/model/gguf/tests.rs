@@ -39,8 +39,9 @@ fn every_type_and_family_gives_the_logits_of_its_dequantised_weights() {
     }
 }
 
-/// If this test fails after a change to the integer kernels, also change the string in `Precision::identity`, so that
-/// results from the old and the new kernels get different fingerprints.
+/// This test pins the exact logits of `--precision ggml`. If it fails after a change to the kernels that multiply in
+/// integers, also change the string in `Precision::identity`, so that results from the old and the new kernels get
+/// different fingerprints.
 #[test]
 fn the_bits_of_ggml_are_pinned_together_with_its_name_in_fingerprints() {
     let arithmetic = Arithmetic { precision: Precision::Ggml, ..Arithmetic::default() };
@@ -233,8 +234,8 @@ mod real_servers {
         }
     }
 
-    /// llama.cpp's source includes no vocabulary that uses these two pre-tokenizers, so the test sets each of them on a
-    /// copy of Llama 3's vocabulary.
+    /// This test checks two pre-tokenizers, which are rules for cutting a text into words. None of the sample
+    /// vocabularies in llama.cpp's source uses them, so the test sets each of them on a copy of Llama 3's vocabulary.
     #[test]
     #[ignore = "needs llama-tokenize"]
     fn the_pre_tokenizers_default_and_tekken_give_the_ids_that_llama_cpp_does() {

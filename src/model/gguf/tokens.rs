@@ -21,7 +21,8 @@ impl Header {
         };
         ensure!(flag("add_eos_token") != Some(true), "it ends every prompt with its end token; {THROUGH_A_SERVER}");
         let model = match (self.text(&key("model")).context("it has no tokenizer")?, self.text(&key("pre"))) {
-            // Ollama's files mark Gemma 4's tokenizer as the model `llama` with the pre-tokenizer `gemma4`.
+            // Ollama's GGUF files describe Gemma 4's tokenizer as being of the kind `llama`, with `gemma4` as the name
+            // of its pre-tokenizer. That combination is treated as the kind `gemma4`.
             ("llama", Some("gemma4")) => "gemma4",
             (model, _) => model,
         };

@@ -1,7 +1,7 @@
 //! Validates model names for the hub, and extracts a model's name from a web address that a user pastes in its place.
 
 const HOSTS: [&str; 3] = ["huggingface.co", "www.huggingface.co", "hf.co"];
-/// The path segments that are followed by a revision in the address of a model's page on the hub, as in
+/// The path segments that are followed by a git revision in the web address of a model on the hub, as `tree` is in
 /// `OWNER/REPO/tree/main`.
 const REVISION_PAGES: [&str; 6] = ["tree", "blob", "resolve", "raw", "commit", "commits"];
 
@@ -11,8 +11,8 @@ pub fn is_plain_path(text: &str) -> bool {
     text.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_plain))
 }
 
-/// Extracts the model's name, and the revision if there is one, from the address of a model's page on the hub or on the
-/// mirror `endpoint`. Returns `None` if `text` is no such address.
+/// Extracts the model's name, and its git revision if there is one, from the web address of a model. The address may be
+/// on the hub, or on the mirror of the hub whose URL is `endpoint`. Returns `None` if `text` is no such address.
 pub fn parse_address(text: &str, endpoint: &str) -> Option<(String, Option<String>)> {
     let without_scheme = |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).to_owned();
     let address = without_scheme(text.trim().split(['?', '#']).next()?);

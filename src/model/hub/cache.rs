@@ -32,14 +32,15 @@ impl Cache {
         self.snapshots().pointer_path(commit)
     }
 
-    /// Returns the commit that the revision pointed to when the model was last downloaded, or the revision itself if
-    /// the cache has no record of it.
+    /// Returns the git commit that the requested revision, such as `main`, pointed to when the model was last
+    /// downloaded. Returns the revision itself if the cache has no record of it.
     pub fn known_commit(&self) -> String {
         let named = fs::read_to_string(self.folder().join("refs").join(self.repo.revision()));
         named.as_deref().map_or(self.repo.revision(), str::trim).into()
     }
 
-    /// Returns the path of the cache folder for the revision's last downloaded commit. The folder may not exist.
+    /// Returns the path of the cache folder for the git commit that was last downloaded for the requested revision of
+    /// the model. The folder may not exist.
     pub fn known_snapshot(&self) -> PathBuf {
         self.snapshot(&self.known_commit())
     }
@@ -71,8 +72,8 @@ impl Cache {
         Ok(lock)
     }
 
-    /// Makes the downloaded file with this ETag available under the name `file` in the commit's snapshot folder. Any
-    /// existing file of that name is replaced.
+    /// Makes the downloaded file with this ETag available under the name `file`, in the cache's folder for the given
+    /// git commit of the model. Any existing file of that name is replaced.
     pub fn link(&self, etag: &str, commit: &str, file: &str) -> io::Result<()> {
         let link = self.snapshot(commit).join(file);
         fs::create_dir_all(link.parent().unwrap_or(&link))?;

@@ -16,7 +16,7 @@ const REDIRECTS: usize = 10;
 /// The reason why a request to the hub failed.
 pub enum Failure {
     NotFound,
-    /// No byte came within the time-out.
+    /// The request failed because no byte of the response came within the time-out.
     Stalled,
     /// The connection failed or was cut.
     Network(String),
@@ -36,11 +36,11 @@ impl From<ureq::Error> for Failure {
     }
 }
 
-/// The hub's description of one file: its commit, its ETag and its size.
+/// The hub's description of one of a model's files: the git commit that it comes from, its HTTP ETag and its size.
 pub struct Metadata {
     pub commit: String,
-    /// The file's ETag, under which the cache stores the file. On the real hub it is the file's hash, but on a mirror
-    /// it may not be.
+    /// The file's HTTP ETag, which the cache of downloads uses as the file's name. On the real hub the ETag is the
+    /// file's hash, but on a mirror it may not be.
     pub etag: String,
     pub size: u64,
 }
@@ -49,8 +49,8 @@ pub struct Client {
     agent: Agent,
     endpoint: Uri,
     token: Option<String>,
-    /// Whether the hub has refused the user's access token and then answered a request without it. Later requests leave
-    /// the access token out.
+    /// Whether the hub has refused the user's access token, and has then answered the same request when it was sent
+    /// without the token. Later requests leave the access token out.
     is_token_refused: Cell<bool>,
 }
 
@@ -81,7 +81,7 @@ impl Client {
 
     pub fn head(&self, url: &str) -> Result<Metadata, Failure> {
         // For a large file, the hub redirects to a storage server. Only the redirect's headers have the file's commit,
-        // hash and size, so they are collected on the way.
+        // hash and size, so the headers of every response are collected while the redirects are followed.
         let mut seen = HeaderMap::new();
         let response = self.follow(Method::HEAD, url, 0, |headers| {
             for name in ["x-repo-commit", "x-linked-etag", "x-linked-size"] {

@@ -74,21 +74,21 @@ impl<'a> Download<'a> {
         Ok(Self { environment, cache, client: Client::new(environment)?, commit: OnceCell::new(), progress })
     }
 
-    /// Makes this download use the commit that is already in the cache, even if the revision now points to a newer one.
-    /// It is for adding files to a cached model.
+    /// Makes this download use the model's git commit that is already in the cache, even if the requested revision,
+    /// such as `main`, now points to a newer commit. It is for adding files to a cached model.
     pub fn at_cached_commit(self) -> Self {
         Self { commit: self.cache.known_commit().into(), ..self }
     }
 
-    /// Records in the cache that the revision now points to the downloaded commit. Call this once every file has
-    /// arrived. Until then, the cache keeps pointing to the previous commit.
+    /// Records in the cache that the model's revision, such as `main`, now points to the downloaded git commit. Call
+    /// this once every file has arrived. Until then, the cache keeps pointing to the previous commit.
     pub fn finish(self) -> Result<()> {
         let Some(commit) = self.commit.get() else { return Ok(()) };
         self.cache.point_revision_at(commit).map_err(|error| self.storage_error(error))
     }
 
-    /// Returns the revision to put in a URL: the commit if it is known by now, and otherwise the revision's name with
-    /// its slashes escaped.
+    /// Returns the model's git revision for use in a URL: the commit's hash if it is known by now, and otherwise the
+    /// revision's name with its slashes escaped.
     fn revision(&self) -> String {
         self.commit.get().cloned().unwrap_or_else(|| self.cache.repo.revision().replace('/', "%2F"))
     }
@@ -204,8 +204,8 @@ impl<'a> Download<'a> {
                 Failure::Stalled => {
                     (format!("it stalled for {} s", self.environment.timeout.as_secs()), None, failures > 0)
                 }
-                // If the hub hasn't described any file yet, it is probably unreachable. The error is then reported at
-                // once, without retries.
+                // No commit is known until the hub has answered a first request about a file. A network failure before
+                // that probably means that the hub is unreachable, so the error is reported at once, without retries.
                 Failure::Network(cause) => (cause, None, self.commit.get().is_none()),
                 Failure::Busy(status, pause) => (format!("the hub is busy ({status})"), pause, false),
             };
