@@ -62,8 +62,8 @@ struct GivenMessage {
     more: Map<String, Value>,
 }
 
-/// The `content` of a message in JSON. APIs write it either as one string or as a list of parts. The parts are later
-/// joined with line breaks, as llama.cpp joins them.
+/// The `content` of a chat message in JSON. Chat APIs write it either as one string or as a list of parts that each
+/// have some text. The parts are later joined with line breaks, as llama.cpp joins them.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a message's content must be text, without images or sound")]
 enum Content {
@@ -95,7 +95,7 @@ pub struct Chat {
     /// The chat's messages, in order. If the last one is the assistant's, the model continues that message and doesn't
     /// start a new one.
     pub messages: Vec<ChatMessage>,
-    /// The date that is given as today's to a chat template which puts the date into the prompt.
+    /// The date that the chat template is told is today. Some templates put it into the prompt.
     pub date: Date,
     #[serde(rename = "request", default, skip_serializing_if = "Extras::is_empty")]
     pub extras: Extras,
@@ -196,13 +196,13 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn is_template(&self, position: usize) -> bool {
-        // `turns` is empty if the messages couldn't be located in the template's output. No token then counts as the
-        // template's, so none is hidden from the user.
+        // `turns` has the token range of each message, and is empty if the messages couldn't be located in the chat
+        // template's output. No token then counts as added by the template, so no token is hidden from the user.
         position < self.length && !self.turns.is_empty() && !self.turns.iter().any(|turn| turn.contains(&position))
     }
 
-    /// Returns the name of the speaker whose message starts at this token position, if any. For the template's final
-    /// token it returns "assistant", because the reply starts just after that token.
+    /// Returns the role of the speaker whose message starts at this token position, if any. For the last token that the
+    /// chat template added, it returns "assistant", because the reply starts just after that token.
     pub fn speaker_at(&self, position: usize) -> Option<String> {
         let mut turns = self.turns.iter().zip(&self.chat.messages);
         match turns.find(|(turn, _)| turn.start == position && !turn.is_empty()) {
@@ -211,8 +211,9 @@ impl Transcript {
         }
     }
 
-    /// Rewrites `pieces`, the text of each token, for showing the chat on one line. The template's tokens are emptied,
-    /// and each message gets its speaker's name in front. `first` is the token position of `pieces[0]`.
+    /// Rewrites `pieces`, the text of each token, for showing the chat on one line. The tokens that the chat template
+    /// added become empty strings, and each message gets its speaker's role in front. `first` is the token position of
+    /// `pieces[0]`.
     pub fn fold(&self, first: usize, pieces: &mut [String]) {
         for (position, piece) in (first..self.length).zip(pieces) {
             if self.is_template(position) {

@@ -48,7 +48,7 @@ pub(super) struct TokenizerConfig {
     tokenizer_class: Option<String>,
     pub add_prefix_space: Option<bool>,
     pub add_bos_token: Option<bool>,
-    /// Whether a Llama tokenizer puts a space after each special token too.
+    /// Whether a Llama tokenizer puts a space after each special token, and not only at the start of the text.
     legacy: Option<bool>,
     added_tokens_decoder: Option<BTreeMap<TokenId, Value>>,
     /// All the fields of `tokenizer_config.json` as raw JSON, including the special tokens and the chat template.
@@ -65,8 +65,9 @@ fn read_if_there<T: DeserializeOwned + Default>(path: &Option<PathBuf>) -> Resul
     path.as_deref().map_or_else(|| Ok(T::default()), read_json)
 }
 
-/// Builds an `AddedToken` from its declaration in a config file. The declaration is either a string, or an object with
-/// the token's `content` and options.
+/// Builds an `AddedToken`, the `tokenizers` crate's type for a token that is matched whole in the text, from its
+/// declaration in a config file. The declaration is either a string, or an object with the token's `content` and
+/// options.
 fn added_token(declared: &Value, is_special: bool) -> Option<AddedToken> {
     let option = |name: &str| declared[name].as_bool();
     let is_special = is_special || option("special") == Some(true);
@@ -122,8 +123,9 @@ impl TokenizerConfig {
         Ok(())
     }
 
-    /// Sets whether the tokenizer puts a space before the text. For the GPT-2, Qwen2 and Llama tokenizer classes, or if
-    /// no class is named, this config decides that. Any other class keeps the setting from `tokenizer.json`.
+    /// Sets whether the tokenizer puts a space before the text. `tokenizer_config.json` decides that if it names the
+    /// Python tokenizer class of GPT-2, Qwen2 or Llama, or names no class. With any other class, the setting from
+    /// `tokenizer.json` is kept.
     fn set_prefix_space(&self, tokenizer: &mut Tokenizer) -> tokenizers::Result<()> {
         let is_sentencepiece = matches!(tokenizer.get_model(), ModelWrapper::BPE(bpe) if bpe.byte_fallback);
         match self.class() {
@@ -181,8 +183,8 @@ mod tests {
         let tokenizer = &model.info.tokenizer;
         let ids = tokenizer.encode(text).unwrap().ids;
         assert_eq!(tokenizer.vocabulary.text(&ids).trim_start(), text);
-        // The vocabulary's hash must not depend on the extra config files. An exploration that was saved before they
-        // were downloaded must still open afterwards.
+        // The vocabulary's hash must be the same whether or not the model has config files besides `tokenizer.json`. An
+        // exploration that was saved before those files were downloaded must still open afterwards.
         let own_file: Vec<_> = files.into_iter().filter(|(name, _)| *name == "tokenizer.json").collect();
         assert_eq!(tokenizer.vocabulary.hash(), load(&own_file).info.tokenizer.vocabulary.hash());
         ids

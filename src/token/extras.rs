@@ -9,13 +9,14 @@ use serde_json::{Map, Value, json};
 
 use super::secrets;
 
-/// The name of the field in which neartie stores the `--think` option. It is translated into each server's own field
-/// when a request is sent.
+/// The name of the request field in which neartie stores the `--think` option, which turns a model's thinking on or
+/// off. When a request is sent, the field is translated into the one that the server expects.
 const THINK: &str = "think";
 const TEMPLATE_VARIABLES: &str = "chat_template_kwargs";
 /// The two names that chat templates use for the variable that turns the model's thinking on or off.
 const THINKING_VARIABLES: [&str; 2] = ["enable_thinking", "thinking"];
-/// The request fields that are treated as bookkeeping, because they don't affect the content of the reply.
+/// The fields of a chat request that don't affect the content of the reply, and only serve purposes such as routing or
+/// record keeping.
 const BOOKKEEPING: [&str; 9] = [
     "model",
     "user",
@@ -113,13 +114,14 @@ impl Extras {
         self.0.get("model")?.as_str()
     }
 
-    /// Iterates over all the request fields except `model` and `think`.
+    /// Iterates over these extra fields of a chat request, except `model` and neartie's own field `think`, which turns
+    /// thinking on or off.
     pub fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter().filter(|(name, _)| !["model", THINK].contains(&name.as_str()))
     }
 
-    /// Iterates over the request fields that can change the reply, apart from `model` and `think`. Bookkeeping fields
-    /// such as `user` are left out.
+    /// Iterates over the extra fields of a chat request that can change the reply, apart from `model` and neartie's own
+    /// field `think`. Fields that only serve record keeping, such as `user`, are left out.
     pub fn acting(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.fields().filter(|(name, _)| !BOOKKEEPING.contains(&name.as_str()))
     }
@@ -147,8 +149,8 @@ impl Extras {
         fields.into()
     }
 
-    /// Returns the variables that the request sets for the chat template. The `think` field is added under the names
-    /// that templates use for it.
+    /// Returns the variables that the request sets for the chat template. If the request turns the model's thinking on
+    /// or off with its `think` field, that value is added under the variable names that templates use for it.
     pub fn template_variables(&self) -> Map<String, Value> {
         let mut variables = self.0.get(TEMPLATE_VARIABLES).and_then(Value::as_object).cloned().unwrap_or_default();
         match self.think() {
@@ -161,8 +163,8 @@ impl Extras {
         variables
     }
 
-    /// Returns the variables to pass to a local model's chat template, whose source is `template`. Fails if the request
-    /// has a field that would have no effect on that model.
+    /// Returns the variables to pass to a local model's chat template, whose source code is `template`. Fails if the
+    /// request has a field that would have no effect on that model.
     pub(super) fn for_template(&self, template: &str) -> Result<Map<String, Value>> {
         let mut variables = self.template_variables();
         for (name, value) in self.acting() {

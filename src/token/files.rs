@@ -73,8 +73,8 @@ fn from_bpe(
     let special = vocab.iter().filter(|(text, id)| text.len() > 1 && is_special(text, id));
     let mut added: BTreeMap<_, _> = special.map(|(text, &id)| (id, AddedToken::from(text, true))).collect();
     added.extend(config.added_tokens());
-    // The added tokens are put into the vocabulary first, so that `add_tokens` below keeps their ids and doesn't assign
-    // new ones.
+    // The tokens that the config files declare in addition to `vocab.json` are put into the vocabulary first. The later
+    // call of `add_tokens` then keeps their declared ids, and doesn't assign new ones.
     vocab.extend(added.iter().map(|(&id, token)| (token.content.clone(), id)));
 
     let lines = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));

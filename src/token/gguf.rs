@@ -10,7 +10,7 @@ use super::pre_tokenizer::PreTokenizer;
 use super::splitter::Splitter;
 use super::{TokenId, byte_alphabet, sentencepiece_bytes};
 
-/// llama.cpp ends a reply at a token with one of these names, whatever the file says.
+/// The texts of the tokens at which llama.cpp ends a reply, whether or not the GGUF file lists them as end tokens.
 const ENDS: [&str; 22] = [
     "<|im_end|>",
     "<|eot_id|>",
@@ -35,9 +35,9 @@ const ENDS: [&str; 22] = [
     "<｜end▁of▁sentence｜>",
     "[e~[",
 ];
-/// The names of three more kinds of token that end a reply in a model for source code: padding, the start of a
-/// repository, and the start of a file. llama.cpp looks for each kind under these names, unless the GGUF header gives
-/// its id.
+/// The texts of three further tokens that end a reply in a model for source code: the tokens for padding, for the start
+/// of a repository, and for the start of a file. Each has several possible texts, and llama.cpp looks for those unless
+/// the GGUF header gives the token's id.
 const CODE_ENDS: [&[&str]; 3] = [
     &["<|fim_pad|>", "<fim-pad>", "<fim_pad>", "<PAD>", "[PAD]"],
     &["<|fim_repo|>", "<|repo_name|>", "<fim-repo>", "<REPO>", "<reponame>"],
@@ -55,14 +55,14 @@ pub struct GgufTokens<'a> {
     pub merges: Vec<&'a [u8]>,
     pub start: Option<TokenId>,
     pub stops: Vec<TokenId>,
-    /// The ids that the GGUF header gives for the padding, repository and file tokens of a model for source code, in
-    /// the order of `CODE_ENDS`.
+    /// The ids that the GGUF header gives for three tokens that end a reply in a model for source code. In the order of
+    /// `CODE_ENDS`, they are the tokens for padding, for the start of a repository, and for the start of a file.
     pub code_ends: [Option<TokenId>; 3],
     pub unknown: Option<TokenId>,
     pub adds_start: Option<bool>,
     pub adds_space: Option<bool>,
     pub template: Option<&'a str>,
-    /// A second template, for chats that offer tools.
+    /// The model's second chat template, if it has one, which is used for chats in which the model may call tools.
     pub tool_template: Option<&'a str>,
 }
 
@@ -81,7 +81,7 @@ impl GgufTokens<'_> {
         self.kinds.get(id).copied().unwrap_or(TokenKind::Plain)
     }
 
-    /// Returns the names of the tokens at which llama.cpp would end a reply for this vocabulary.
+    /// Returns the texts of the tokens at which llama.cpp would end a reply for this vocabulary.
     fn end_names(&self) -> Vec<&'static str> {
         let has = |name: &str| self.tokens.iter().any(|token| token == name);
         let mut names = Vec::from(ENDS);
@@ -90,8 +90,8 @@ impl GgufTokens<'_> {
                 names.extend(kind.iter().find(|name| has(name)));
             }
         }
-        // Some models end their turn with a token such as `<|return|>` or `<|call|>`. In those, `<|end|>` only ends one
-        // message within the turn, so it must not end the reply.
+        // Some models end their reply with a token such as `<|return|>` or `<|call|>`. Their reply may consist of
+        // several messages, and `<|end|>` ends only one of those, so it must not end the reply.
         if (has("<|call|>") || has("<|calls|>")) && (has("<|return|>") || has("<|flush|>")) {
             names.retain(|&name| name != "<|end|>");
         }
@@ -156,8 +156,8 @@ impl GgufTokens<'_> {
             other => bail!("its kind of tokenizer, {other}, isn't supported"),
         };
         let adds_start = match &rule {
-            // Gemma 4 always needs the start token. Early GGUF files of it wrongly say that it doesn't, and llama.cpp
-            // overrules them too.
+            // Gemma 4 always needs its start token before a prompt. Early GGUF files of Gemma 4 wrongly say that it
+            // doesn't, so their setting is ignored, as it is in llama.cpp.
             _ if self.model == "gemma4" => true,
             MergeRule::ByScore { .. } => self.adds_start.unwrap_or(true),
             MergeRule::ByList { pre_tokenizer, .. } => self.adds_start.unwrap_or(pre_tokenizer.adds_start),
@@ -186,8 +186,8 @@ impl GgufTokens<'_> {
         let pre_tokenizer = PreTokenizer::named(pre_tokenizer)?;
         let pair = |merge: &[u8]| {
             let (left, right) = str::from_utf8(merge).ok()?.split_once(' ')?;
-            // A merge rule is skipped if its two halves don't join into a token of the vocabulary, because it could
-            // never apply.
+            // A merge rule of byte-pair encoding joins two tokens into one. A rule is skipped if the joined text isn't
+            // a token of the vocabulary, because the rule could never apply.
             ids.get([left, right].concat().as_str())?;
             Some((*ids.get(left)?, *ids.get(right)?))
         };

@@ -22,21 +22,23 @@ pub struct GgufSplitter {
 
 /// The way in which the tokens in a GGUF file encode the characters of a text.
 pub enum Alphabet {
-    /// Each byte of the text is written as one stand-in character. The list gives that character for each of the 256
-    /// byte values.
+    /// In this alphabet, each byte of the text is written as one stand-in character. The list gives that character for
+    /// each of the 256 byte values.
     Bytes(Vec<char>),
-    /// Each character is written as itself, except that a space is `▁`. A character that has no token is encoded with
-    /// one token for each of its bytes.
+    /// In this alphabet, each character of the text is written as itself, except that a space is `▁`. A character that
+    /// has no token is encoded with one token for each of its bytes.
     Characters,
 }
 
 pub enum MergeRule {
-    /// SentencePiece's rule, which repeatedly merges the two neighbouring pieces that form the token with the highest
-    /// priority. The file calls this priority the token's score.
+    /// The tokenising rule of SentencePiece, which repeatedly merges the two neighbouring pieces of text that form the
+    /// token with the highest priority. The GGUF file calls this priority the token's score, but it is unrelated to
+    /// logits.
     ByScore {
-        /// For each token id, the number of tokens that have a higher merge priority. The lowest rank is merged first.
+        /// For each token id, the number of tokens that have a higher priority when pieces of text are merged into
+        /// tokens. The pieces that form the token with the lowest number are merged first.
         ranks: Vec<u32>,
-        /// Whether a space goes before the text, and after each special token.
+        /// Whether the tokenizer adds a space before the text, and after each special token.
         adds_space: bool,
     },
     /// The rule of byte-pair encoding. Within each word, it repeatedly merges the two neighbouring pieces whose pair

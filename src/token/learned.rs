@@ -9,7 +9,8 @@ use super::TokenId;
 /// The lowest of the token ids that neartie makes up itself. It uses them for the words of a prompt to a server, and
 /// for tokens that a server shows without an id.
 pub const FIRST_OWN_ID: TokenId = 1 << 31;
-/// The text of a stand-in token that marks the end of a reply, for a server that shows no token there.
+/// The text of the token that neartie makes up to mark the end of a server's reply, if the server doesn't report an
+/// end-of-text token itself.
 pub const END: &str = "‹end›";
 const END_TOKENS: [&str; 9] =
     [END, "<|endoftext|>", "<|end|>", "<|im_end|>", "<|eot_id|>", "<|end_of_text|>", "</s>", "<end_of_turn>", "<eos>"];
@@ -34,8 +35,8 @@ impl Learned {
         self.learn_lookalike(bytes, 0)
     }
 
-    /// Records a token and returns a made-up id for it, like `learn`. A server may print different tokens with the same
-    /// bytes, and each value of `nth` gives one of them its own id.
+    /// Records a server's token by its bytes, and returns a made-up id for it, like `learn`. A server may show several
+    /// different tokens with the same bytes. `nth` numbers those tokens, so that each gets its own id.
     pub fn learn_lookalike(&self, bytes: &[u8], nth: usize) -> TokenId {
         let mut id = xxh3_64_with_seed(bytes, nth as u64) as TokenId | FIRST_OWN_ID;
         while !self.learn_as(id, bytes) {

@@ -1,15 +1,17 @@
-//! The merging loop that SentencePiece and byte-pair encoding share. It merges the best pair of neighbouring pieces,
-//! again and again, until no pair can be merged.
+//! The loop that two ways of tokenising, SentencePiece and byte-pair encoding, share. It merges the best pair of
+//! neighbouring pieces of a word, again and again, until no pair can be merged.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-/// Merges a word of `count` symbols into pieces, and returns each piece as a range of symbol indices. `rank(start,
-/// middle, end)` gives the priority of merging `start..middle` with `middle..end`, or `None` if they can't merge. The
-/// lowest rank is merged first, and among equal ranks the leftmost pair.
+/// Merges a word of `count` symbols, which are its characters or bytes, into the pieces that become tokens. Returns
+/// each piece as a range of symbol indices. `rank(start, middle, end)` gives the priority of merging `start..middle`
+/// with `middle..end`, or `None` if they can't merge. The pair with the lowest number is merged first, and among equal
+/// numbers the leftmost pair.
 pub fn merge(count: usize, rank: &dyn Fn(usize, usize, usize) -> Option<u32>) -> Vec<Range<usize>> {
-    // If symbol `i` starts a piece, `ends[i]` is the index just past the end of that piece.
+    // The word's symbols (characters or bytes) are merged into ever longer pieces. If symbol `i` starts a piece,
+    // `ends[i]` is the index just past the end of that piece.
     let mut ends: Vec<usize> = (1..=count).collect();
     let mut before: Vec<Option<usize>> = (0..count).map(|index| index.checked_sub(1)).collect();
     let mut is_merged = vec![false; count];
@@ -19,7 +21,8 @@ pub fn merge(count: usize, rank: &dyn Fn(usize, usize, usize) -> Option<u32>) ->
     };
     let mut pairs: BinaryHeap<_> = (0..count).filter_map(|left| pair(&ends, left)).collect();
     while let Some(Reverse((_, left, middle, end))) = pairs.pop() {
-        // The pair is skipped if either of its pieces has been merged with another since the pair was queued.
+        // The queued pair of neighbouring pieces of the word is out of date, and is skipped, if either piece has since
+        // been merged with some other piece.
         if is_merged[left] || ends[left] != middle || ends[middle] != end {
             continue;
         }

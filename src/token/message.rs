@@ -30,8 +30,8 @@ pub struct ToolCall {
 }
 
 impl ReplyContent {
-    /// Splits a model's raw reply into its thinking and its text. `before` is the end of the prompt, which is needed
-    /// because the chat template may have written the marker that starts the thinking.
+    /// Splits a model's raw reply into its thinking and the rest of its text. `before` is the end of the prompt, and is
+    /// needed because the chat template may have written the marker that starts the thinking, such as `<think>`.
     pub fn parse(before: &str, reply: &str) -> Self {
         for (open, close) in THINKING_MARKS {
             let opened_before = before.trim_end().ends_with(open).then_some(reply);
@@ -39,8 +39,9 @@ impl ReplyContent {
             let (thinking, text) = inside.split_once(close).unwrap_or((inside, ""));
             return Self { text: text.trim_start().into(), thinking: Some(thinking.trim().into()), ..Self::default() };
         }
-        // A closing marker without its opening one means that the chat template wrote the opening marker. That happens
-        // with a server, whose templated prompt neartie can't see.
+        // If the reply has a marker that ends the thinking, such as `</think>`, but no marker that starts it, the chat
+        // template wrote the starting marker. That happens with a server, where neartie can't see the prompt that the
+        // template produced.
         match THINKING_MARKS.iter().find(|(open, close)| reply.contains(close) && !reply.contains(open)) {
             Some((open, _)) => Self::parse(open, reply),
             None => Self { text: reply.into(), ..Self::default() },

@@ -11,8 +11,8 @@ const LLAMA3: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{
 const QWEN2: &str =
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const QWEN35: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-/// The pattern that finds words for the `tekken` pre-tokenizer. As in llama.cpp, it tells upper from lower case only
-/// for ASCII letters.
+/// The regular expression that cuts a text into words before tokenising, for Mistral's tokenizer `tekken`. As in
+/// llama.cpp, it tells upper from lower case only for ASCII letters.
 const TEKKEN: &str = concat!(
     r"[^\r\n\p{L}\p{N}]?[\p{L}\p{M}--a-z]*[\p{L}\p{M}--A-Z]+|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}--a-z]+[\p{L}\p{M}--A-Z]*",
     r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -53,8 +53,9 @@ impl PreTokenizer {
             }
         };
         let compile = |pattern: &&str| SysRegex::new(pattern).map_err(|error| anyhow!("{error}"));
-        // In llama.cpp, the pre-tokenizers that let some words skip merging are also the ones that add a start token by
-        // default.
+        // Some of llama.cpp's pre-tokenizers (rules for cutting a text into words) let a whole word become one token
+        // without byte-pair merging. The same pre-tokenizers put a start token before a prompt by default, so one
+        // setting follows from the other.
         let adds_start = !matches!(whole_words, WholeWords::None);
         Ok(Self { patterns: patterns.iter().map(compile).collect::<Result<_>>()?, whole_words, adds_start })
     }

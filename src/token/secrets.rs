@@ -56,8 +56,9 @@ pub fn remove(request: &mut Map<String, Value>) -> Vec<String> {
 }
 
 fn remove_within(fields: &mut Map<String, Value>, removed: &mut Vec<String>) {
-    // A `parameters` field can mean two things. In a tool's function, which has a `name`, it is a schema and is left
-    // alone. In a data source it says how to connect, and is searched for secrets.
+    // A request's `parameters` field can mean two things. In the definition of a function that the model may call,
+    // which has a `name`, it is a JSON schema and is left alone. In Azure OpenAI's `data_sources`, it says how to
+    // connect to a search service, and so secrets are removed from it.
     let is_function = fields.contains_key("name");
     let is_connection = fields.contains_key("endpoint");
     fields.retain(|name, value| {
@@ -67,8 +68,8 @@ fn remove_within(fields: &mut Map<String, Value>, removed: &mut Vec<String>) {
         let has_secret_name = letters.ends_with("headers")
             || SECRET_ENDINGS.iter().any(|end| letters.ends_with(end))
             || (is_connection && letters == "key");
-        // `pad_token` is kept. It is no secret, and only happens to end with the same letters as Azure's secret
-        // `ad_token`.
+        // A field named `pad_token`, which names a tokenizer's padding token, is kept. It is no secret, and only
+        // happens to end with the same letters as `ad_token`, the field for an Azure Active Directory access token.
         if may_hold_text && has_secret_name && !letters.ends_with("padtoken") {
             removed.push(name.clone());
             return false;
@@ -118,8 +119,8 @@ mod tests {
         request["extra_headers"] = json!({ "X-Anything": "SECRET" });
         request["metadata"]["userApiKey"] = json!("SECRET");
         request["tools"][1]["authorization"] = json!("SECRET");
-        // Saved files are deserialised in this way too, so secrets are also removed from a file that an earlier version
-        // of neartie saved.
+        // A saved file's request fields are also deserialised as `Extras`, so secrets are removed even from a file that
+        // an earlier version of neartie saved with them.
         assert_eq!(json!(serde_json::from_value::<Extras>(request).unwrap()), kept);
     }
 }

@@ -24,8 +24,8 @@ impl Spelling {
         Self { vocabulary, mask: mask.into(), before: String::new() }
     }
 
-    /// Returns a copy of this `Spelling` for tokens that follow `text`, so that the mask also catches a word that
-    /// starts in `text` and ends in those tokens.
+    /// Returns a copy of this `Spelling`, which turns tokens into display text, for tokens that follow `text`. The copy
+    /// also masks an obscene word that starts in `text` and ends in those tokens.
     pub fn after(&self, text: &[TokenId]) -> Self {
         let end = self.vocabulary.pieces(&text[text.len().saturating_sub(TOKENS_A_WORD)..]).concat();
         Self { before: if self.vocabulary.is_spaced() { String::new() } else { end }, ..self.clone() }
@@ -48,7 +48,7 @@ impl Spelling {
     }
 
     /// Returns the tokens `ids` as one line of text for display. They must start at the beginning of the prompt. In a
-    /// chat, the template's tokens are replaced by the speakers' names.
+    /// chat, the tokens that the chat template added are replaced by the speakers' roles, such as "user".
     pub fn line(&self, ids: &[TokenId], transcript: Option<&Transcript>) -> String {
         let mut pieces = self.pieces(ids);
         let Some(transcript) = transcript else { return pieces.concat() };

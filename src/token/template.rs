@@ -20,8 +20,9 @@ use crate::text::files;
 /// Two private-use characters that serve as markers. A message's index is written between them at the end of the
 /// message, to find where that message ends in the template's output.
 const MARK: [char; 2] = ['\u{F8FE}', '\u{F8FD}'];
-/// The base limit on the steps that rendering a Jinja template may take, which stops an endless template.
-/// `FUEL_A_MESSAGE` is added for each message. Real templates need a few hundred steps a message.
+/// The limit on the steps that rendering a Jinja chat template may take, which stops a template that would never
+/// finish. The limit is raised by `FUEL_A_MESSAGE` for each message in the chat. Real templates need a few hundred
+/// steps a message.
 const FUEL: usize = 200_000;
 const FUEL_A_MESSAGE: usize = 2_000;
 
@@ -32,7 +33,8 @@ pub enum ChatTemplate {
 
 pub struct Jinja {
     source: String,
-    /// The source of a second template that some models have for chats that offer tools.
+    /// The source code of the second chat template that some models have. It is used for chats in which the model may
+    /// call tools.
     tool_source: Option<String>,
     /// The text of the model's special tokens, keyed by the variable names that the template uses for them, such as
     /// `bos_token`.
@@ -41,8 +43,8 @@ pub struct Jinja {
 
 pub struct Rendered {
     pub text: String,
-    /// The range of bytes in `text` of each message's content. The list is empty if the messages couldn't be located in
-    /// the template's output.
+    /// For each message of the chat, the range of bytes that its content takes in `text`, the chat template's output.
+    /// The list is empty if the messages couldn't be located in that output.
     pub spans: Vec<Range<usize>>,
 }
 
@@ -110,8 +112,9 @@ impl ChatTemplate {
         if chat.reply_start().is_none() {
             return self.apply(chat, true);
         }
-        // A marker and a space are appended to the unfinished reply. The marker shows where the reply ends in the
-        // output, and if the space is gone, the template trims its messages.
+        // A marker character and a space are appended to the assistant's unfinished reply before the chat is rendered.
+        // The marker shows where the reply ends in the output. If the space is missing from the output, that shows that
+        // the template trims white space from messages.
         let text = self.apply(&chat.clone().continued(&format!("{} ", MARK[1])), false)?;
         let (start, rest) = text.rsplit_once(MARK[1]).context("the chat template drops the start of the reply")?;
         Ok(if rest.starts_with(' ') { start } else { start.trim_end() }.into())
@@ -135,8 +138,8 @@ impl Jinja {
         let fail = |message: String| minijinja::Error::new(ErrorKind::InvalidOperation, message);
         environment.add_function("raise_exception", move |message: String| Err::<String, _>(fail(message)));
         environment.add_filter("tojson", tojson);
-        // A chat without tools has `tools` set to `None`. Templates are written for Python, where `None` isn't
-        // iterable, so the `iterable` test is redefined to agree.
+        // For a chat without tools, the template variable `tools` is none. Chat templates are written for Python's
+        // Jinja, where `None` isn't iterable, so minijinja's `iterable` test is redefined to say the same.
         environment.add_test("iterable", |value: &minijinja::Value| !value.is_none() && value.try_iter().is_ok());
         let midnight = chat.date.at(0, 0, 0, 0);
         environment.add_function("strftime_now", move |format: String| {
@@ -178,9 +181,10 @@ fn without_generation_tags(mut source: String) -> String {
     source
 }
 
-/// Finds the range of bytes of each message in `text`, the rendered chat. `marked` is the same chat rendered with a
-/// marker at the end of each message. Messages are matched backwards from their markers, because a template may drop a
-/// message's start, such as its thinking. Returns `None` if the markers changed the rest of the output.
+/// Finds the range of bytes of each message in `text`, the chat template's output. `marked` is the output for the same
+/// chat with a marker at the end of each message. Each message is matched backwards from its marker, because a template
+/// may drop the start of a message, such as the model's thinking. Returns `None` if the markers changed the rest of the
+/// output.
 fn find_spans(marked: &str, text: &str, messages: &[ChatMessage]) -> Option<Vec<Range<usize>>> {
     let mut spans = vec![0..0; messages.len()];
     let mut parts = marked.split(MARK[0]);

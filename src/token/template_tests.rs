@@ -106,7 +106,8 @@ fn messages_are_told_from_a_template_that_has_the_same_words_or_cuts_them() {
     chat.messages.push(ChatMessage::new(USER, "assistant"));
     let model = with_template(&TURNS.replace("m.content", "m.content.split('</think>')[-1]"));
     assert_eq!(folded(&model, &chat), "system: s  user: user  assistant: é  user: assistant  assistant: ");
-    // If the messages can't be located in the template's output, the whole output is shown.
+    // This chat template doesn't output the message's text, so the message can't be located in the output. In that case
+    // the whole output is shown to the user.
     assert_eq!(folded(&with_template("{{ messages[0].content | length }} letters"), &Chat::asking("abc")), "3 letters");
 }
 

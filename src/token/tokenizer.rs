@@ -22,8 +22,8 @@ pub struct Tokenizer {
     /// The part that splits text into token ids. It is `None` for a server, which does its own tokenising. neartie then
     /// stores a prompt as one stand-in token for each word.
     inner: Option<Splitter>,
-    /// The token that is put before every prompt and chat that doesn't already begin with it, as llama.cpp does. Only a
-    /// GGUF model can have one.
+    /// The start token that is put before every prompt and chat, as llama.cpp does, unless the text already begins with
+    /// that token. It is `None` if the model needs no such token, and for every model that isn't from a GGUF file.
     always_first: Option<TokenId>,
     pub vocabulary: Arc<Vocabulary>,
     /// The model's start token, which is used as the whole prompt when the user's prompt is empty.
@@ -91,7 +91,7 @@ impl Tokenizer {
 
         let (mut end_tokens, text_stops): (Vec<TokenId>, _) = stops.iter().partition(|id| added.contains_key(id));
         // The config of a fine-tuned chat model often lists only its base model's end-of-text token. So the special
-        // token that the chat template writes after a reply is made to end a reply too.
+        // token that the chat template writes after an assistant's message is treated as an end-of-text token too.
         let after_reply = template.iter().flatten().find_map(ChatTemplate::after_reply).unwrap_or_default();
         let ends_turn = added.iter().filter(|(_, token)| token.special && after_reply.starts_with(&token.content));
         end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
@@ -144,8 +144,8 @@ impl Tokenizer {
         Ok(prompt)
     }
 
-    /// Tokenises `text` like `encode`, but without checking that it fits in the model's context. It is for long texts
-    /// that the model reads in several parts.
+    /// Tokenises `text` as a prompt, like `encode`, but without checking that it fits in the model's context. It is for
+    /// long texts that the model reads in several parts.
     pub fn encode_any_length(&self, text: &str) -> Result<Prompt> {
         let mut ids = match self.vocabulary.learned() {
             Some(learned) => learned.learn_words(text),
@@ -156,8 +156,8 @@ impl Tokenizer {
         if ids.is_empty() {
             ids.extend(self.start);
         }
-        // The check for a changed text compares only the end, because a tokenizer may harmlessly put a start token and
-        // a space in front.
+        // The user is warned if the tokens' bytes (`seen`) differ from `text`. The check asks only that they end with
+        // `text`, because a tokenizer may harmlessly put a start token and a space in front.
         let warning = match text {
             "" => Some(EMPTY),
             _ if !seen.ends_with(text.as_bytes()) => Some(CHANGED),
@@ -170,8 +170,9 @@ impl Tokenizer {
     /// Tokenises `text` as it would be in the middle of a longer text, with no start token or space added. Returns
     /// `None` if the tokenizer can't produce tokens with exactly these bytes.
     pub fn encode_piece(&self, text: &str) -> Option<Vec<TokenId>> {
-        // Many tokenizers add a space before a text's first word, but not after a line break. So the second attempt
-        // puts a line break in front, and then drops its tokens.
+        // Many tokenizers add a space before a text's first word, but not after a line break. So if tokenising the text
+        // alone gives the wrong bytes, it is tokenised again with a line break in front, and the line break's tokens
+        // are dropped.
         ["", "\n"].into_iter().find_map(|before| {
             let ids = self.inner.as_ref()?.ids(&format!("{before}{text}"), false).ok()?;
             let spells_text =
@@ -209,7 +210,7 @@ impl Tokenizer {
     }
 
     /// Applies the chat template to `chat`, and tokenises the result. The template writes the special tokens itself, so
-    /// none is added, apart from `always_first` if it is missing.
+    /// none is added, except that a GGUF model gets its start token (`always_first`) if the template left it out.
     pub fn encode_chat(&self, chat: &Chat) -> Result<Prompt> {
         chat.check()?;
         if let Some(learned) = self.vocabulary.learned() {

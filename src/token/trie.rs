@@ -36,8 +36,8 @@ fn build(vocabulary: &Vocabulary) -> Result<Arc<ParserFactory>, String> {
         [mark, vocabulary.bytes(id)].concat()
     };
     let trie = TokTrie::from(&TokRxInfo::new(ids.end, first_end), &ids.map(spelling).collect::<Vec<_>>());
-    // `ApproximateTokEnv` doesn't insist on one particular tokenisation of a text, so every token that fits the schema
-    // stays allowed.
+    // `ApproximateTokEnv`, from the `llguidance` library, doesn't require a text to be split into the tokens that the
+    // model's tokenizer would choose. So every token that fits the schema stays allowed.
     let tokens: TokEnv = Arc::new(ApproximateTokEnv::new(trie.with_eos_tokens(&ends)));
     let mut parsers = ParserFactory::new_simple(&tokens).map_err(|error| error.to_string())?;
     parsers.quiet();

@@ -24,8 +24,8 @@ pub struct Vocabulary {
     /// Whether a space is inserted between tokens when they are joined into text. It is `true` for typed-in scores,
     /// whose token names have no spaces of their own.
     spaced: bool,
-    /// The tokens that a server has shown so far, which are used in place of the fields above. It is `None` if the
-    /// vocabulary is known in full, as for a local model.
+    /// For a model on a server, the tokens that the server has shown so far. Tokens are then looked up here, and not in
+    /// the struct's other fields. It is `None` if the vocabulary is known in full, as for a local model.
     learned: Option<Arc<Learned>>,
     /// All the token ids, sorted by their bytes for binary search. The list is built on first use.
     sorted: OnceLock<Vec<TokenId>>,
@@ -72,9 +72,9 @@ impl Vocabulary {
         self.learned.as_ref().map_or((id as usize) < self.len(), |learned| learned.bytes(id).is_some())
     }
 
-    /// Returns the number of ids that the two vocabularies have in common, or `None` if any id stands for different
-    /// text in them. Padding ids are ignored, because models with the same tokenizer pad their vocabularies to
-    /// different sizes.
+    /// Returns the number of token ids that the two vocabularies have in common, or `None` if any id stands for
+    /// different text in them. Unused ids that only pad a vocabulary are ignored, because models with the same
+    /// tokenizer pad their vocabularies to different sizes.
     pub fn shared_with(&self, other: &Self) -> Option<usize> {
         let is_padding = |bytes: &[u8]| bytes.is_empty() || (bytes.starts_with(b"[PAD") && bytes.ends_with(b"]"));
         let bytes = |vocabulary: &'_ Self, id: usize| {
@@ -123,7 +123,8 @@ impl Vocabulary {
         &from[..from.partition_point(|&id| self.bytes(id) == text.as_bytes())]
     }
 
-    /// Returns the `llguidance` factory that creates parsers for matching this vocabulary's tokens against a schema.
+    /// Returns the factory that creates parsers for matching this vocabulary's tokens against a JSON schema. It comes
+    /// from `llguidance`, the library that enforces schemas.
     pub fn parsers(&self) -> Result<Arc<llguidance::ParserFactory>, String> {
         self.trie.parsers(self)
     }

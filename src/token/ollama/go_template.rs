@@ -10,8 +10,8 @@ use jiff::civil::Date;
 use super::WAY_OUT;
 use crate::token::chat::{ASSISTANT, ChatMessage, SYSTEM, USER};
 
-/// A private-use character that is passed to the template as the end of the reply, to find where the reply goes in the
-/// template's output.
+/// A private-use Unicode character that serves as a marker. It is passed to the chat template at the end of the
+/// assistant's reply, to find where that reply ends in the template's output.
 const REPLY_MARK: char = '\u{F8FC}';
 /// The limit on the iterations of a template's `range` loops, which stops a runaway template. Real templates loop over
 /// the messages only once or twice.
@@ -60,16 +60,17 @@ impl GoTemplate {
             .max_range_iters(MOST_ROUNDS)
             .func("currentDate", date(today))
             .func("yesterdayDate", date(today.yesterday()?))
-            // These two functions are stubs, so that templates which name them can be parsed. Templates call them only
-            // for tools, and a chat with tools is refused before it gets here.
+            // These two functions of Ollama's template language are stubs, so that templates which name them can be
+            // parsed. Templates call them only to describe tools that the model may call, and a chat with tools is
+            // refused before it gets here.
             .func("json", |_| Ok(Value::from("null")))
             .func("toTypeScriptType", |_| Ok(Value::from("any")))
             .parse(&source)
             .map_err(|error| anyhow!("Ollama's template can't be read: {error}; {WAY_OUT}"))
     }
 
-    /// Returns the template variables that don't depend on the messages. `asked` is the request's setting for thinking.
-    /// Without one, thinking is on if the template supports it.
+    /// Returns the variables for an Ollama chat template that don't depend on the messages. `asked` says whether the
+    /// request turns the model's thinking on or off. If it is `None`, thinking is on if the template supports it.
     fn switches(&self, asked: Option<bool>) -> Result<BTreeMap<String, Value>> {
         let can_think = self.source.contains(".Think");
         let think = asked.or(can_think.then_some(true));
@@ -82,8 +83,9 @@ impl GoTemplate {
         ]))
     }
 
-    /// Renders a chat with an older template, which handles one exchange of user and assistant at a time. The outputs
-    /// are joined, and the last is cut off at the point where the model is to continue.
+    /// Renders a chat with an older kind of Ollama template, which handles only one user's message and its reply at a
+    /// time. The template's outputs are joined, and the last output is cut off at the point where the model is to
+    /// continue.
     fn turn_by_turn(
         &self,
         messages: &[ChatMessage],
@@ -136,7 +138,8 @@ fn joined(messages: &[&ChatMessage]) -> Vec<ChatMessage> {
     joined
 }
 
-/// Returns the variables for a template that loops over the list `.Messages` itself.
+/// Returns the variables for an Ollama chat template that gets all the messages at once, in the list `.Messages`, and
+/// loops over them itself.
 fn as_list(messages: &[ChatMessage]) -> BTreeMap<String, Value> {
     let entry = |message: &ChatMessage| {
         let thinking = message.more.get("thinking").and_then(|thinking| thinking.as_str()).unwrap_or_default();

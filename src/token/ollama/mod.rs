@@ -50,8 +50,8 @@ impl OllamaTemplate {
         let messages: Vec<&ChatMessage> = own_system.iter().chain(&self.examples).chain(&chat.messages).collect();
         match &self.writer {
             ChatWriter::Template(template) => template.write(&messages, think, chat.date),
-            // Both models with a built-in format, Gemma 4 and Qwen3.5, can think before they answer. Ollama turns that
-            // on unless the request says otherwise.
+            // Ollama has its own built-in chat format for two models, Gemma 4 and Qwen3.5, and both can think before
+            // they answer. Ollama turns their thinking on unless the request says otherwise.
             ChatWriter::BuiltIn(renderer) => Ok(renderer.write(&messages, think.unwrap_or(true))),
         }
     }

@@ -1,4 +1,5 @@
-//! The chat formats that Ollama has built in for Gemma 4 and Qwen3.5, whose models come without a template.
+//! The chat formats that Ollama has built in for Gemma 4 and Qwen3.5. Ollama stores those models without a chat
+//! template.
 
 use crate::token::ReplyContent;
 use crate::token::chat::{ASSISTANT, ChatMessage, SYSTEM, USER};
@@ -62,7 +63,8 @@ fn for_qwen(messages: &[&ChatMessage], thinks: bool) -> String {
             }
             ASSISTANT => text += &format!("<|im_start|>assistant\n{}<|im_end|>\n", without_thinking(message)),
             role @ (SYSTEM | USER) => text += &format!("<|im_start|>{role}\n{}<|im_end|>\n", message.content.trim()),
-            // Ollama leaves out messages with any other role.
+            // Ollama leaves a message out of the prompt if its role isn't one of those that are handled above, and so
+            // does this code.
             _ => {}
         }
     }
