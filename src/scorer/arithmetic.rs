@@ -43,8 +43,8 @@ pub struct Arithmetic {
     /// and tie-breaks.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
-    /// Whether the final rounding of the logits to the precision is skipped. That rounding would hide how close a race
-    /// came to flipping.
+    /// Whether the logits are left in f32, and not rounded to `precision` at the end of the model's computation. That
+    /// rounding would hide how close the top two tokens came to changing places.
     #[serde(skip)]
     pub leaves_logits_unrounded: bool,
 }
@@ -73,14 +73,15 @@ impl Default for Arithmetic {
 }
 
 impl Arithmetic {
-    /// Whether this arithmetic has a random part: a busy server, noise, or a coin toss for ties. Only then do
-    /// `server_seed` and `run` have any effect.
+    /// Whether this arithmetic has a random part: a busy server, noise, or a coin toss for ties. Only then do the
+    /// fields `server_seed` and `run`, from which that randomness is seeded, have any effect.
     pub fn has_chance(&self) -> bool {
         self.busy || self.noise > 0.0 || self.tie_break == TieBreak::Coin
     }
 
-    /// Returns a copy with `server_seed` and `run` set to 0 if they have no effect, so that two arithmetics that differ
-    /// only in those fields compare equal.
+    /// Returns a copy in which the two fields that seed any randomness, `server_seed` and `run`, are 0 if this
+    /// arithmetic has no random part. Two arithmetics that give the same results then compare equal, even if they
+    /// differed in those fields.
     pub fn effective(self) -> Self {
         if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
     }

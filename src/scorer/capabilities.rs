@@ -1,5 +1,5 @@
 //! Describes what each source of scores can do, be it a local model, a server, a log or typed-in scores. Screens and
-//! commands check these flags, and never test which kind of source they have.
+//! commands check the flags in `Capabilities`, and never test which kind of source they have.
 
 use super::{Arithmetic, Prefix};
 use crate::backend::{Host, ModelSpec};
@@ -10,14 +10,14 @@ use crate::token::Chat;
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
-    /// Whether the scores depend on the text so far. It is `false` for typed-in scores, which have no prompt and no
-    /// continuation to follow.
+    /// Whether the scores depend on the text so far. It is `false` for typed-in scores, which are a fixed list and need
+    /// no prompt.
     pub reads_text: bool,
     /// Whether scores can be had for any new text. It is `false` for a log of a server's replies, which has only the
     /// scores that it recorded.
     pub scores_new_text: bool,
-    /// Whether neartie may score likely continuations in advance, before the user asks for them. That is so only if it
-    /// costs little and changes no other score.
+    /// Whether neartie may score likely continuations in advance, before the user asks for them. It is `true` only if
+    /// that extra work is cheap and can't change the scores that the user did ask for.
     pub looks_ahead: bool,
     /// Whether logits are available for the whole vocabulary, at every position of a given text. It is `false` for a
     /// server, which shows only its best few tokens, and only within its own reply.
@@ -31,7 +31,8 @@ pub struct Capabilities {
     /// Whether the model can be given the beginning of a chat reply, and continue from there.
     pub continues_reply: bool,
     /// Whether getting scores takes a request to a server. Requests can cost money, so nothing is then scored unless
-    /// the user asks. This is also `true` for a log, although a log sends no requests.
+    /// the user asks. This flag is also `true` for a log of a server's replies, although reading a log sends no
+    /// requests.
     pub costs_requests: bool,
     /// Whether the server may belong to somebody else, and so may charge for requests. The user is then told of every
     /// request beforehand.
@@ -57,8 +58,9 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// Whether the model can continue `text` with any next token that neartie picks. For a chat, that needs the ability
-    /// to continue a partial reply, and on a server also a request without constraints such as a schema.
+    /// Whether the model can continue `text` with any next token that neartie picks. If `text` is a chat, the model
+    /// must be able to continue a partly written reply. On a server, the chat's request must also have no constraints
+    /// such as a schema.
     pub fn continues(&self, text: &Prefix) -> bool {
         let can_go_on =
             |chat: &Chat| self.continues_reply && (self.shows_tokenizer || chat.extras.constraint().is_none());
@@ -167,8 +169,9 @@ fn local(kernels: Kernels) -> Capabilities {
     match kernels {
         Kernels::Exact => LOCAL,
         Kernels::Stock => Capabilities {
-            // Scoring in advance is off for these kernels, because extra tokens in a batch would change the last bits
-            // of the logits that the user asked for.
+            // Under `--kernels stock`, neartie doesn't score likely continuations before the user asks for them. With
+            // those kernels, extra tokens in a batch would change the last bits of the logits that the user did ask
+            // for.
             looks_ahead: false,
             hidden_layers: Some("--kernels stock doesn't show the layers; leave it out"),
             check_arithmetic: |arithmetic| {

@@ -24,7 +24,8 @@ pub struct Resources {
     pub offline: bool,
     pub threads: usize,
     pub cache_mb: usize,
-    /// The limits on requests to a server. A report lists them only if it is about a server.
+    /// The limits on requests to a server. They are skipped when this struct is serialised, because only a report about
+    /// a server lists them.
     #[serde(skip)]
     pub request_limits: RequestLimits,
 }
@@ -67,7 +68,8 @@ impl Engine {
         })
     }
 
-    /// Makes a model available for scoring, with an empty cache. It replaces any model with the same `ModelSpec`.
+    /// Makes a model available for scoring, with an empty cache. It replaces any loaded model that has the same
+    /// `ModelSpec`, the description by which a model is identified.
     pub fn set_model(&mut self, model: Arc<Model>) {
         self.remove_model(&model.info.spec);
         let id = ScorerId::Model(model.info.spec.clone());
@@ -85,8 +87,9 @@ impl Engine {
         self.writers.retain(|(id, _)| id.model() != Some(spec));
     }
 
-    /// Returns the `Scorer` with this id, along with the shared `Compute`. Fails for a model that isn't loaded. A
-    /// scorer for typed-in scores needs no loading, so it is created here on first use.
+    /// Returns the `Scorer` that computes logits for the model or typed-in scores with this id, along with the threads
+    /// and flags that all models share (`Compute`). Fails for a model that isn't loaded. Typed-in scores need no
+    /// loading, so their `Scorer` is created here on first use.
     fn scorer(&mut self, id: &ScorerId) -> Result<(&mut dyn Scorer, &mut Compute)> {
         let index = match (self.scorers.iter().position(|(open, _)| open == id), id) {
             (Some(index), _) => index,
@@ -106,15 +109,16 @@ impl Engine {
         }
     }
 
-    /// Returns the `ReplyWriter` for `source` if its model runs on a server, along with the shared `Compute`. Returns
-    /// `None` for any other source, which has a `Scorer` instead.
+    /// If the model of `source` runs on a server, returns the `ReplyWriter` that sends requests to that server, along
+    /// with the threads and flags that all models share (`Compute`). Returns `None` for a local model, a log or
+    /// typed-in scores.
     pub fn writer(&mut self, source: &Source) -> Option<(&mut dyn ReplyWriter, &Compute)> {
         let (_, writer) = self.writers.iter_mut().find(|(id, _)| *id == source.scorer)?;
         Some((&mut **writer, &self.compute))
     }
 
-    /// Returns one list for each query, with the scores at each position that the query asks for. Any simulated noise
-    /// is included.
+    /// Computes the scores for each `Query`, which names a text and the token positions in it that are wanted. Returns
+    /// one list for each query, with the scores at each of those positions. Any simulated noise is included.
     pub fn predict(&mut self, queries: &[Query]) -> Result<Vec<Vec<Arc<Scores>>>> {
         let mut answers = Vec::with_capacity(queries.len());
         for batch in queries.chunk_by(|a, b| a.prefix.source.scorer == b.prefix.source.scorer) {
@@ -138,7 +142,7 @@ impl Engine {
         self.compute.map(queries, add_noise)?.into_iter().collect()
     }
 
-    /// Returns the scores for the token that follows `prefix`.
+    /// Returns the scores for the token that follows the text `prefix`.
     pub fn next(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
     }
@@ -179,8 +183,9 @@ impl Engine {
         self.scorer(&prefix.source.scorer).map_or(0, |(scorer, _)| scorer.cached_tokens(prefix))
     }
 
-    /// Whether the model's cache can hold `paths` paths with `tokens` distinct tokens in total. It is always `true` for
-    /// a server. See [`Scorer::has_room`].
+    /// Whether the model's cache is large enough for `paths` texts at once, if they have `tokens` tokens in total. A
+    /// token in a beginning that several texts share counts once. It is always `true` for a server. See
+    /// [`Scorer::has_room`].
     pub fn has_room(&mut self, source: &Source, tokens: usize, paths: usize) -> bool {
         self.writer(source).is_some()
             || self.scorer(&source.scorer).is_ok_and(|(scorer, _)| scorer.has_room(tokens, paths))

@@ -39,8 +39,8 @@ impl Input {
         goes_on.then(|| Self::Chat(transcript.chat.clone().continued(&vocabulary.text(reply))))
     }
 
-    /// Returns the id of what is to score this input: the typed-in scores if the input is such a list, and otherwise
-    /// `model`.
+    /// Returns the id of the source from which this input gets its scores. If the input is a list of typed-in scores,
+    /// the source is that list. Otherwise it is `model`.
     pub fn scorer(&self, model: &ModelSpec) -> ScorerId {
         match self {
             Self::Text(_) | Self::Chat(_) | Self::Ids(_) => ScorerId::of(model),

@@ -25,7 +25,8 @@ pub trait ReplyWriter: Send {
     /// Sends the request for a reply in the background, and returns a handle to it without waiting.
     fn start_reply(&mut self, ask: ReplyRequest) -> PendingReply;
 
-    /// Whether the limits on requests allow another reply to be requested now, in addition to those in progress.
+    /// Whether neartie's limits on requests to this server allow another reply to be requested now, in addition to
+    /// those in progress.
     fn has_room_for_a_reply(&self) -> bool;
 }
 
@@ -34,8 +35,8 @@ pub trait ReplyWriter: Send {
 pub trait Scorer: Send {
     fn info(&self) -> ScorerInfo;
 
-    /// Returns one list for each query, with the scores at each position that the query asks for. Simulated noise isn't
-    /// added here.
+    /// Computes the scores for each `Query`, which names a text and the token positions in it that are wanted. Returns
+    /// one list for each query, with the scores at each of those positions. Simulated noise isn't added here.
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
 
     /// Runs the model on the next piece of a text that is too long for one forward pass, and caches the result. Returns
@@ -55,14 +56,14 @@ pub trait Scorer: Send {
         bail!("this scorer has no layers")
     }
 
-    /// Whether the cache is large enough to extend `paths` paths at the same time, if they have `tokens` distinct
-    /// tokens in total.
+    /// Whether the cache is large enough to extend `paths` texts at the same time, if they have `tokens` tokens in
+    /// total. A token in a beginning that several texts share counts once.
     fn has_room(&self, _tokens: usize, _paths: usize) -> bool {
         true
     }
 
-    /// Removes from the cache everything that was computed for these runs. An `Owner` identifies a run that shares no
-    /// cached work.
+    /// Removes from the cache everything that was computed for the runs in `owners`. Each `Owner` identifies one run
+    /// whose cache entries aren't shared with other runs.
     fn release(&mut self, _owners: &[Owner]) {}
 
     #[cfg(any(test, feature = "internal-bench"))]
@@ -91,8 +92,8 @@ pub struct Layer {
 #[derive(Clone)]
 pub struct Query {
     pub prefix: Prefix,
-    /// The first token position for which scores are wanted. The query covers every position from this one up to that
-    /// of the token which would follow `prefix`.
+    /// The first token position in the text `prefix` for which scores are wanted. Scores are returned for this position
+    /// and every later one, up to and including the position just after the text.
     pub from: usize,
     pub owner: Option<Owner>,
 }
@@ -107,7 +108,8 @@ impl Query {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Owner(pub(super) u64);
 
-/// The computing resources that all models share, such as the threads, along with the flags that control their work.
+/// The computing resources that all models share, such as the threads, along with flags that cancel a computation or
+/// control what it caches.
 pub struct Compute {
     pub isa: Isa,
     pub threads: Arc<Threads>,

@@ -1,5 +1,5 @@
-//! Implements `Scorer` for a log of a server's replies. The log's scores were all put into the exploration when it was
-//! opened, so any request for further scores fails.
+//! Implements the `Scorer` trait, through which neartie asks for scores, for a log of a server's replies. All the log's
+//! scores are put into the exploration when the log is opened, so any request for further scores fails.
 
 use std::sync::Arc;
 

@@ -25,13 +25,14 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// Returns the title without the server's address, for output that the user may share with others.
+    /// Returns the model's name for a heading, without the address of its server. It is for output that the user may
+    /// share with others.
     pub fn public_title(&self) -> String {
         self.model.as_ref().map_or_else(|| self.title.clone(), |model| one_line(&public_title(model)))
     }
 
-    /// Collects what is known about the source of scores `scorer`. `info` is `None` while the model isn't loaded, and
-    /// `hash` is then the model's hash from the saved exploration.
+    /// Collects what is known about the model, server or typed-in scores that `scorer` identifies. `info` is `None`
+    /// while the model isn't loaded, and `hash` is then the model's hash from the saved exploration.
     pub fn of(scorer: &ScorerId, info: Option<&ModelInfo>, hash: &str) -> Self {
         let Some((info, server)) = info.and_then(|info| Some((info, info.server.as_ref()?))) else {
             return Self {

@@ -1,5 +1,5 @@
-//! Implements `ReplyWriter` for a server. To get the scores after a text, it asks the server to continue that text, and
-//! takes the scores of the first new token.
+//! Gets replies and scores from a server, by implementing the `ReplyWriter` trait. To get the scores after a text, it
+//! asks the server to continue that text, and takes the scores of the first new token.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,12 +17,12 @@ use crate::server::{Ending, PendingReply, Reply, ReplyRequest, Server};
 use crate::token::Vocabulary;
 
 const KEPT_REPLIES: usize = 1024;
-/// The multiple to which the requested length of a reply is rounded up, in tokens, for a server that can't continue a
-/// partial reply. Such a server is asked for its greedy reply from the start, and the rounding lets one request serve
-/// many positions.
+/// The requested length of a reply is rounded up to a multiple of this many tokens, if the server can't continue a
+/// partly written reply. To get the scores at some position, neartie must ask such a server for its whole greedy reply
+/// up to there. The rounding lets one request serve many positions.
 const STRIDE: usize = 32;
 
-/// The error for a text that has no scores, because the server would write nothing after it.
+/// The error that is returned when a server has no scores for the next token, because its reply ends before that token.
 #[derive(Debug)]
 pub struct ReplyEnded;
 
@@ -35,12 +35,12 @@ const POLL: Duration = Duration::from_millis(2);
 
 pub struct ServerWriter {
     server: Arc<Server>,
-    /// The recent requests to the server, each with its pending or finished reply. They are kept so that a request
-    /// isn't sent again if the wait for it was interrupted.
+    /// The recent requests to the server, each with its pending or finished reply. If neartie is interrupted while it
+    /// waits for a reply, it finds the request here later, and doesn't send it again.
     replies: VecDeque<(ReplyRequest, PendingReply)>,
 }
 
-/// Builds the request that asks a server for one greedy token after `prefix`.
+/// Builds the request that asks a server for one greedy token after the text `prefix`.
 pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     let (chat, ids) = match &prefix.transcript {
         None => (None, &prefix.ids[..]),

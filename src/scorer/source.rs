@@ -28,8 +28,8 @@ impl ScorerId {
         Self::Model(Arc::new(spec.clone()))
     }
 
-    /// Returns the capabilities that are known without loading the model or contacting its server, so that an
-    /// unsupported command can fail at once.
+    /// Returns what this model or list of typed-in scores supports, as far as that is known without loading a model or
+    /// contacting a server. This lets an unsupported command fail at once.
     pub fn capabilities(&self) -> Capabilities {
         match self {
             Self::Model(spec) => capabilities::of_model(spec),
@@ -139,8 +139,8 @@ impl Prefix {
         [self.reply_start().as_bytes(), &vocabulary.joined(&self.ids[self.ids.len() - self.reply_length..])].concat()
     }
 
-    /// Returns `scores`, the logits for the token at `position` in this text, with the penalties and the logit bias of
-    /// `sampling` applied.
+    /// Returns `scores` with the penalties and the bias from the settings `sampling` applied. `scores` are the logits
+    /// for the token at `position` in this text.
     pub fn adjust(
         &self,
         position: usize,
@@ -154,8 +154,9 @@ impl Prefix {
         self.cut(position).distribution(scores.clone(), sampling, vocabulary).ranking().clone()
     }
 
-    /// Decodes the tokens `more`, which follow this text, into a reply that is cut off at the first stop string of
-    /// `sampling`. In a chat, the model's thinking is separated from the rest of the reply.
+    /// Decodes the tokens `more`, which follow this text, into a reply. The reply is cut off at the first of the
+    /// strings that the settings `sampling` list as ending a reply. In a chat, the model's thinking is separated from
+    /// the rest of the reply.
     pub fn message(&self, more: &[TokenId], sampling: &Sampling, vocabulary: &Vocabulary) -> ReplyContent {
         let before = vocabulary.text(&self.ids[self.ids.len().saturating_sub(TOKENS_A_WORD)..]);
         let mut reply = vocabulary.text(more);
@@ -167,8 +168,8 @@ impl Prefix {
         }
     }
 
-    /// Whether this prefix and `other` have the same tokens, model, arithmetic and chat, and so get the same scores for
-    /// the next token.
+    /// Whether this text and `other` have the same tokens, model, arithmetic and chat messages, and so get the same
+    /// scores for the next token.
     pub fn scores_like(&self, other: &Self) -> bool {
         self.ids == other.ids && self.source == other.source && self.transcript == other.transcript
     }
@@ -182,7 +183,8 @@ impl Prefix {
         Self { source: self.source.under(arithmetic), ..self.clone() }
     }
 
-    /// Returns the text on one line, for display. In a chat, the template's tokens are replaced by the speakers' names.
+    /// Returns the text on one line, for display. In a chat, the tokens that the chat template added are replaced by
+    /// the speakers' roles, such as "user".
     pub fn line(&self, spelling: &Spelling) -> String {
         spelling.line(&self.ids, self.transcript.as_deref())
     }

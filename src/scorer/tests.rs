@@ -99,7 +99,7 @@ fn smollm2_has_the_same_bits_however_it_is_run() {
 #[test]
 fn every_arithmetic_has_its_own_bits_however_it_is_run() {
     for model in [Tiny::gpt2, Tiny::llama, Tiny::qwen2, Tiny::qwen3, Tiny::granite].map(|make| make().load()) {
-        // The text is long enough to be read in several passes.
+        // The text is repeated so that it is too long for one forward pass of the model.
         let texts = arithmetics().map(|arithmetic| prefix(&model, &TEXT.repeat(3)).under(arithmetic));
         texts.iter().for_each(|text| assert_invariant(&model, text));
         let together = engine(&model).predict(&texts.clone().map(Query::next)).unwrap().concat();
@@ -212,8 +212,8 @@ fn the_newer_families_have_the_same_bits_however_they_are_run() {
         let (folder, file) = (load_converted(family), load_converted(&format!("{family}.gguf")));
         let mut seen = HashSet::new();
         for (model, arithmetic) in arithmetics().map(|own| (&folder, own)).into_iter().chain([(&file, as_llama_cpp)]) {
-            // The text is longer than the sliding window, and long enough for a recurrent model to cache its whole
-            // state twice.
+            // The text is longer than the model's sliding attention window. It is also long enough for a recurrent
+            // model, which caches its whole state only every few dozen tokens, to do so twice.
             let text = prefix(model, TEXT).under(arithmetic);
             assert_invariant(model, &text);
             let chart = engine(model).next(&text).unwrap();
@@ -243,8 +243,8 @@ fn a_branch_of_a_recurrent_model_runs_one_token_near_the_end_and_starts_from_a_s
     for kept in length - 32..length + 70 {
         assert_eq!(rows_for(&text.cut(kept).then(&[4])), 1, "after {kept} tokens");
     }
-    // The prompt's first forward pass cached the recurrent state after 252 tokens, so a branch after 260 tokens
-    // computes 8 old tokens and the new one.
+    // The prompt's first forward pass cached the model's recurrent state after 252 tokens. So a text that branches off
+    // after 260 tokens needs 9 tokens computed: the 8 since that state, and the new one.
     assert_eq!(rows_for(&prompt.cut(260).then(&[4])), 9);
     assert_eq!(rows_for(&prompt.cut(100).then(&[4])), 101);
     assert_eq!(rows_for(&prompt.cut(99).then(&[4])), 1);

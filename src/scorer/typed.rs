@@ -1,5 +1,5 @@
-//! Implements `Scorer` for typed-in scores. They take the place of a model, and are the same at every position of the
-//! text.
+//! Implements the `Scorer` trait, through which neartie asks for scores, for typed-in scores. Those scores take the
+//! place of a model, and are the same at every position of the text.
 
 use std::sync::Arc;
 

@@ -30,7 +30,8 @@ impl Typed {
     }
 }
 
-/// Two sets of typed-in scores are equal if their `list` is, because the other fields are computed from it.
+/// Two sets of typed-in scores are equal if the user typed the same `list` for both, because the other fields are
+/// computed from that list.
 impl PartialEq for Typed {
     fn eq(&self, other: &Self) -> bool {
         self.list == other.list

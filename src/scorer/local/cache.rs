@@ -10,8 +10,9 @@ use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Owner};
 use crate::token::TokenId;
 
-/// Identifies what comes before a token in the cache: the entry of the previous token, or, for a text's first token,
-/// the arithmetic and owner under which the text is computed.
+/// Identifies what comes before a token in the cache. That is usually the entry of the previous token. For a text's
+/// first token, it is the arithmetic in which the text is computed, and the `Owner` of a run whose entries are private
+/// to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parent {
     Start { precision: Precision, is_unrounded: bool, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
@@ -34,11 +35,12 @@ impl Parent {
 pub struct Entry {
     id: u64,
     pub slot: Arc<KvSlot>,
-    /// The logits for the token that follows this one, if they are cached, with the value of `Cache::time` when they
-    /// were last read.
+    /// The logits for the token that follows this one, if they are cached. The number is the time at which they were
+    /// last read, by the cache's own clock (`Cache::time`).
     scores: Option<(Arc<Scores>, u64)>,
-    /// In a recurrent model, this token's update to the recurrent state or the whole state after it, if that is cached.
-    /// The number is the value of `Cache::time` when it was last needed.
+    /// In a recurrent model, the change that this token made to the recurrent state, or the whole state after the
+    /// token, if either is cached. The number is the time at which that data was last needed, by the cache's own clock
+    /// (`Cache::time`).
     trace: Option<(Arc<Trace>, u64)>,
     used: u64,
     owner: Option<Owner>,
@@ -79,8 +81,9 @@ enum Part {
 pub struct Resumption {
     pub parent: Parent,
     pub past: Vec<Arc<KvSlot>>,
-    /// For a recurrent model, the data that rebuilds its state after the tokens in `past`: the last saved state, if
-    /// any, and then each later token's update. It is passed on as `Span::traces`.
+    /// For a recurrent model, the data that rebuilds its state after the cached tokens (`past`): the last whole state
+    /// that was saved, if any, and then the change that each later token made to it. The forward pass receives this as
+    /// `Span::traces`.
     pub traces: Vec<Arc<Trace>>,
 }
 
@@ -89,8 +92,9 @@ pub struct Cache {
     entries: HashMap<(Parent, TokenId), Entry>,
     pub budget: usize,
     pub bytes: usize,
-    /// A counter that goes up with each request for scores, and records when an entry was last used. Entries that the
-    /// current request has used are never evicted, so one request can always finish, even over the budget.
+    /// The cache's clock, which goes up with each request for scores. Each entry records the clock's value when it is
+    /// used. Entries that the current request has used are never evicted, so one request can always finish, even if it
+    /// exceeds the memory budget.
     time: u64,
     serial: u64,
 }
@@ -110,12 +114,14 @@ impl Cache {
         Some(entry)
     }
 
-    /// Looks up `ids` in order until a token isn't cached, and returns the data for continuing from there. For a
-    /// recurrent model, it goes back to the last token whose state can be rebuilt from the cached states and updates.
+    /// Looks up `ids` in order until a token isn't cached, and returns the data with which the model can continue from
+    /// there. For a recurrent model, it goes back to the last token after which the cache has enough data to rebuild
+    /// the recurrent state.
     pub fn resume(&mut self, start: Parent, ids: &[TokenId], is_recurrent: bool) -> Resumption {
         let (mut parents, mut past) = (vec![start], Vec::new());
-        // `chain` is the range of positions whose cached state and updates together rebuild the recurrent state at the
-        // end of that range.
+        // `chain` is the latest range of token positions from which a recurrent model's state can be rebuilt. It begins
+        // at the text's start or at a token that cached the whole state, and each further token in it has cached its
+        // change to that state.
         let mut chain = 0..0;
         for (position, &id) in ids.iter().enumerate() {
             let Some(entry) = self.get(parents[position], id) else { break };
@@ -170,11 +176,12 @@ impl Cache {
         self.bytes -= dropped.map(|(scores, _)| scores.bytes()).sum::<usize>();
     }
 
-    /// Evicts the least recently used data until `incoming` more bytes fit in the budget. An entry is created after its
-    /// parent and is never used more recently, so the leaves of the tree go first.
+    /// Evicts the least recently used data until `incoming` more bytes fit in the memory budget. A token's entry is
+    /// created after that of the token before it, and is never used more recently, so texts are evicted from their
+    /// ends.
     ///
-    /// An entry's logits can be evicted before the entry, as computing one token restores them. So can its recurrent
-    /// state or update, unless the coming forward pass holds a reference to it.
+    /// An entry's logits can be evicted before the rest of the entry, as computing one token restores them. So can the
+    /// data that it has for a recurrent model's state, unless the coming forward pass holds a reference to that data.
     pub fn make_room(&mut self, incoming: usize) {
         if self.bytes + incoming <= self.budget {
             return;
@@ -190,8 +197,8 @@ impl Cache {
             victims.extend((entry.used < self.time).then_some((entry.used, Part::Whole, u64::MAX - entry.id, key)));
         }
         victims.sort_unstable_by_key(|&(time, part, age, _)| (time, part, age));
-        // A sixteenth of the budget is freed in addition, so that the next request doesn't have to sort and evict
-        // again.
+        // An extra sixteenth of the cache's memory budget is freed, so that the next request doesn't have to sort the
+        // entries and evict again.
         let goal = (self.budget - self.budget / 16).saturating_sub(incoming);
         for (_, part, _, key) in victims {
             if self.bytes <= goal {

@@ -4,16 +4,18 @@
 
 use crate::kernels::{Footprint, Span, TraceKind};
 
-/// The number of tokens that cache only their update to the recurrent state, before one caches the whole state. A
-/// smaller number would take more memory, and a larger one would make each step replay more updates.
+/// In a recurrent model, the number of consecutive tokens that cache only their change to the recurrent state, before
+/// one token caches the whole state. A smaller number would take more memory. With a larger one, each forward pass
+/// would have to apply more cached changes to rebuild the state.
 const UPDATES_A_STATE: usize = 32;
-/// The minimum number of tokens at the end of a text that cache their recurrent state or their update to it. A branch
-/// from any of these tokens only replays updates, and computes no earlier token again.
+/// In a recurrent model, the minimum number of tokens at the end of a text that cache either the whole recurrent state
+/// or their change to it. If the text branches at any of these tokens, the state is rebuilt from the cache, and no
+/// earlier token is computed again.
 const TRACED_END: usize = 32;
 
-/// Decides for each new token in `span` whether it caches the whole recurrent state, only its update to the state, or
-/// nothing. `length` is the number of tokens in the whole text, and `earlier` has the spans that are already in this
-/// forward pass.
+/// Decides for each new token of one text (`span`) whether it caches a recurrent model's whole state, only its change
+/// to that state, or nothing. `length` is the number of tokens in the whole text, and `earlier` has the other texts
+/// that are already in this forward pass.
 pub fn plan(span: &Span, length: usize, earlier: &[Span]) -> Vec<Option<TraceKind>> {
     // Alternative tokens for the same position are scored together, and most are never continued. So only the first of
     // them may cache a whole recurrent state.
@@ -39,8 +41,8 @@ pub fn plan(span: &Span, length: usize, earlier: &[Span]) -> Vec<Option<TraceKin
     leaves
 }
 
-/// Estimates the bytes of recurrent states and updates that the cache needs for `paths` paths at once, if they have
-/// `tokens` tokens in total.
+/// Estimates the bytes of cache that a recurrent model's states, and the tokens' changes to them, need for `paths`
+/// texts at once. `tokens` is the number of tokens that those texts have in total.
 pub fn bytes_needed(footprint: Footprint, tokens: usize, paths: usize) -> usize {
     let traced = tokens.min(paths * UPDATES_A_STATE);
     traced * (footprint.update + footprint.state / UPDATES_A_STATE) * size_of::<f32>()

@@ -1,5 +1,5 @@
-//! Implements `Scorer` for a local model. It batches many paths into one forward pass, and computes only the tokens
-//! that aren't in its cache.
+//! Implements the `Scorer` trait, which gives a logit for every token, for a local model. It batches many texts into
+//! one forward pass, and computes only the tokens that aren't in its cache.
 
 mod cache;
 mod checkpoints;
@@ -74,8 +74,8 @@ impl Scorer for LocalScorer {
         };
         let mut from = before_last(self)?;
         if from.past.len() < last {
-            // The logits were cached, but the recurrent state before the last token wasn't. Dropping the logits forces
-            // them to be computed again, which restores that state.
+            // The last token's logits came from the cache, but the recurrent model's state before that token is no
+            // longer cached. Dropping the cached logits forces the model to run again, and that restores the state.
             self.cache.drop_scores();
             from = before_last(self)?;
         }
@@ -113,8 +113,9 @@ impl LocalScorer {
         Self { info, model, cache: Cache::new(cache_bytes) }
     }
 
-    /// Starts a new request: checks the tokens and the arithmetic of its queries, and advances the cache's clock. The
-    /// cache entries that this request uses can't be evicted until the next request starts.
+    /// Starts a new request for scores: checks the tokens and the arithmetic of each text in `queries`, and advances
+    /// the clock by which the cache tracks recent use. The cache entries that this request uses can't be evicted until
+    /// the next request starts.
     fn begin(&mut self, queries: &[Query]) -> Result<()> {
         for Query { prefix, .. } in queries {
             self.info.tokenizer.check(&prefix.ids)?;
@@ -124,8 +125,9 @@ impl LocalScorer {
         Ok(())
     }
 
-    /// Adds the cached scores to `answers`, and runs one forward pass over some of the tokens that are still missing.
-    /// Returns `false` if every query was already answered, so that no pass was needed.
+    /// Does one step of computing the scores that `queries` ask for. It adds the scores that are cached to `answers`,
+    /// which has a list for each query, and runs one forward pass over some of the tokens that aren't cached. Returns
+    /// `false` if every query already had all its scores, so that no forward pass was needed.
     fn advance(&mut self, queries: &[Query], answers: &mut [Vec<Arc<Scores>>], compute: &mut Compute) -> Result<bool> {
         let mut spans = Vec::new();
         let mut parents = Vec::new();
@@ -141,8 +143,9 @@ impl LocalScorer {
             // The scores for a position are the model's output for the token before it, hence the subtraction of 1.
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
-            // A query waits for a later forward pass if its rounding differs from this pass's. It also waits if another
-            // query in this pass starts with the same uncached token, so that it can then reuse the cached result.
+            // One forward pass has one precision, so a text that needs different rounding waits for a later pass. A
+            // text also waits if another text in this pass starts with the same uncached token, so that it can reuse
+            // the cached result later.
             let own_rounding = (arithmetic.precision, arithmetic.leaves_logits_unrounded);
             if end > start
                 && *rounding.get_or_insert(own_rounding) == own_rounding
@@ -183,8 +186,8 @@ impl LocalScorer {
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
                 answers[index].extend(scores.clone());
-                // A run with an `owner` shares no cache entries and never asks for the same logits twice, so its logits
-                // aren't cached.
+                // A run that has an `owner` keeps its cache entries private, and never asks for the same logits twice.
+                // So its logits aren't cached.
                 let scores = if owner.is_none() { scores } else { None };
                 parent = self.cache.insert((parent, span.ids[position]), slot, traces.next().flatten(), scores, owner);
             }
@@ -192,8 +195,8 @@ impl LocalScorer {
         Ok(true)
     }
 
-    /// Looks up the query's tokens in the cache, and appends the wanted scores that it finds to `answer`. Returns the
-    /// point from which the model must continue computing, or `None` if the query is now fully answered.
+    /// Looks up the text of `query` in the cache, and appends any cached scores that the query asks for to `answer`.
+    /// Returns the point from which the model must continue computing, or `None` if `answer` now has all the scores.
     fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<Resumption> {
         let ids = &query.prefix.ids;
         let start = Parent::start(&query.prefix.source.arithmetic, query.owner);
