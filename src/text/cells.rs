@@ -7,7 +7,8 @@ pub fn width(text: &str) -> usize {
     text.width()
 }
 
-/// Returns the start of `text` in at most `room` cells, with an ellipsis at the end if anything was left out.
+/// Returns as much of the start of `text` as fits in `room` terminal columns, with an ellipsis at the end if anything
+/// was left out.
 pub fn head(text: &str, room: usize) -> String {
     match room {
         _ if width(text) <= room => text.to_owned(),
@@ -16,7 +17,8 @@ pub fn head(text: &str, room: usize) -> String {
     }
 }
 
-/// Returns the end of `text` in at most `room` cells, with an ellipsis in front if anything was left out.
+/// Returns as much of the end of `text` as fits in `room` terminal columns, with an ellipsis in front if anything was
+/// left out.
 pub fn tail(text: &str, room: usize) -> String {
     if width(text) <= room || room == 0 {
         return head(text, room);
@@ -24,20 +26,21 @@ pub fn tail(text: &str, room: usize) -> String {
     format!("…{}", text.unicode_truncate_start(room - 1).0)
 }
 
-/// Pads or shortens `text` to exactly `room` cells, aligned to the left.
+/// Pads or shortens `text` to exactly `room` terminal columns, aligned to the left.
 pub fn left(text: &str, room: usize) -> String {
     let text = head(text, room);
     format!("{text}{}", " ".repeat(room.saturating_sub(width(&text))))
 }
 
-/// Pads or shortens `text` to exactly `room` cells, aligned to the right.
+/// Pads or shortens `text` to exactly `room` terminal columns, aligned to the right.
 pub fn right(text: &str, room: usize) -> String {
     let text = head(text, room);
     format!("{}{text}", " ".repeat(room.saturating_sub(width(&text))))
 }
 
-/// Returns a horizontal bar that is `cells` cells long, to the nearest eighth of a cell. `body` fills the whole cells.
-/// Any length above zero gets at least one eighth, so that it is visible.
+/// Returns a horizontal bar of block characters that is `cells` terminal cells long, to the nearest eighth of a cell.
+/// The character `body` fills the whole cells. Any length above zero gets at least one eighth, so that the bar is
+/// visible.
 pub fn bar(cells: f64, body: char) -> String {
     let eighths = ((cells * 8.0).round() as usize).max(usize::from(cells > 0.0));
     let end = (eighths % 8).checked_sub(1).map(|index| ['▏', '▎', '▍', '▌', '▋', '▊', '▉'][index]);

@@ -53,15 +53,15 @@ fn push_code(text: &mut String, c: char) {
         if c.is_ascii() { write!(text, "‹{:02X}›", c as u32) } else { write!(text, "‹U+{:04X}›", c as u32) };
 }
 
-/// Escapes prose in any script for display on one line of a terminal. A byte that isn't valid UTF-8 is shown as its
-/// code, such as `‹F0›`. `previous` is the character that was shown just before these bytes.
+/// Escapes prose in any writing system for display on one line of a terminal. A byte that isn't valid UTF-8 is shown as
+/// its hexadecimal code, such as `‹F0›`. `previous` is the character that was shown just before these bytes.
 pub fn readable(bytes: &[u8], previous: Option<char>) -> String {
     escape(bytes, previous, |_| false)
 }
 
-/// Escapes one token for display in a table. Unlike `readable`, this also shows unusual spaces and right-to-left
-/// letters as their codes: the user must be able to tell kinds of space apart, and a terminal might reverse the numbers
-/// beside a right-to-left word.
+/// Escapes one token for display in a table. Unlike `readable`, which escapes prose, this also shows unusual spaces and
+/// right-to-left letters as their Unicode code points. The user must be able to tell kinds of space apart, and a
+/// terminal might reverse the numbers beside a right-to-left word.
 pub fn visible(bytes: &[u8]) -> String {
     escape(bytes, None, |c| is_odd_space(c) || is_right_to_left(c))
 }
@@ -117,8 +117,8 @@ pub fn in_type(spelled: &str, previous: Option<char>) -> String {
     text
 }
 
-/// Replaces control characters with their codes, for printed output that isn't laid out in cells. Line breaks and the
-/// letters of every script stay as they are.
+/// Replaces control characters with their hexadecimal codes, for printed output that needn't line up in a terminal's
+/// columns. Line breaks and the letters of every writing system stay as they are.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {

@@ -51,8 +51,9 @@ fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>
     };
     match field.filter(|field| field.iter().next().is_some()) {
         Some(field) => {
-            // To record a value's position in the file, the toml crate adds a private field to its path. No user wrote
-            // that field, so it is left out of the message.
+            // To record where a value is in the file, the toml crate wraps the value in a private field, whose name
+            // then appears in the error's path of field names. No user wrote that field, so it is left out of the
+            // message.
             let field = field.to_string().replace(".$__serde_spanned_private_value", "");
             anyhow!("line {line}: {message} (in {field})")
         }

@@ -17,7 +17,8 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let mut bytes = Vec::new();
         if path == Path::new("-") {
-            // The shell may have redirected a file to standard input, and no output may overwrite that file.
+            // The shell may have redirected a file to standard input. Record that file as an input, so that neartie
+            // won't overwrite it with any output.
             inputs::protect(Path::new("/dev/stdin"));
             std::io::stdin().lock().take(limit + 1).read_to_end(&mut bytes)?;
         } else {

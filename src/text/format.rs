@@ -3,7 +3,7 @@
 /// What is printed in place of a number that the server didn't report. JSON output has null there instead.
 pub const UNKNOWN: &str = "?";
 
-/// Formats `value` with this many decimal places, or as `UNKNOWN` if it is `None`.
+/// Formats `value` with this many decimal places, or as `?` (`UNKNOWN`) if it is `None`.
 pub fn decimal(value: impl Into<Option<f64>>, decimals: usize) -> String {
     value.into().map_or(UNKNOWN.into(), |value| format!("{value:.decimals$}"))
 }
@@ -26,7 +26,7 @@ pub fn counted(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
 }
 
-/// Formats a probability as a percentage of at most six characters, or as `UNKNOWN` if it is `None`.
+/// Formats a probability as a percentage of at most six characters, or as `?` (`UNKNOWN`) if it is `None`.
 pub fn percent(probability: impl Into<Option<f64>>) -> String {
     let Some(probability) = probability.into() else { return UNKNOWN.into() };
     match probability * 100.0 {
@@ -68,8 +68,8 @@ impl Odds {
     }
 }
 
-/// Formats the chance that something happens in a run, as in `about 1 run in 20`. The phrase is worded to follow "in"
-/// in a sentence.
+/// Formats the chance that something happens in a run, as in `about 1 run in 20`. The phrase is worded to complete a
+/// sentence such as "The answer changes in …".
 pub fn share_of_runs(chance: f64) -> String {
     match Odds::of(chance) {
         Odds::AlmostNever => "fewer than 1 run in 1,000".into(),
@@ -108,8 +108,8 @@ pub fn gap(gap: Option<f64>) -> String {
         Some(0.0) => "0".into(),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
-        // A gap just under 0.1 gets four decimals too. With three it would be rounded to 0.100, which is the default
-        // threshold for a near-tie.
+        // A gap just under 0.1 gets four decimals, as a very small gap does. With three decimals it would be rounded to
+        // 0.100, the default threshold for a near-tie, and would no longer look like a near-tie.
         Some(g) if g < 0.01 || (0.0995..0.1).contains(&g) => format!("{g:.4}"),
         Some(g) if g < 0.1 => format!("{g:.3}"),
         Some(g) => format!("{g:.2}"),

@@ -14,8 +14,8 @@ use anyhow::{Result, ensure};
 /// The kind of content that a file has, which decides whether the program may overwrite the file after reading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
-    /// A saved exploration or the user's preferences. The program reads such a file in order to write a newer version
-    /// in its place, so overwriting it is allowed.
+    /// The file contains a saved exploration or the user's preferences. The program reads such a file in order to write
+    /// a newer version in its place, so overwriting it is allowed.
     SavedWork,
     Other,
 }

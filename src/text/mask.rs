@@ -19,7 +19,8 @@ const UNLISTED: [&str; 2] = ["piss", "fisted"];
 /// Ordinary words that are never masked, although the rustrict profanity filter flags them. They are words for
 /// identities, beliefs, history and health, and fragments of words.
 const READABLE: &str = include_str!("../../assets/readable-words.txt");
-/// Phrases and names in which a word that is otherwise masked is innocent.
+/// Harmless phrases and names that contain a word which would otherwise be masked as obscene. The word isn't masked
+/// within these phrases.
 const PHRASES: &str = include_str!("../../assets/readable-phrases.txt");
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
@@ -52,8 +53,8 @@ fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         .filter(|(_, word)| !word.is_empty())
 }
 
-/// Whether the word at `index` is part of one of the innocent phrases in `PHRASES`. A word that is capitalised in that
-/// list matches only if it is capitalised in `words` too.
+/// Whether the word at `index` is part of one of the phrases in `PHRASES`, within which an otherwise obscene word is
+/// harmless. A word that is capitalised in `PHRASES` matches only if it is capitalised in `words` too.
 fn is_in_phrase(words: &[(usize, &str)], index: usize) -> bool {
     let is_same = |(listed, (_, word)): (&&str, &(usize, &str))| {
         listed.eq_ignore_ascii_case(word)
@@ -126,8 +127,8 @@ fn is_obscene(word: &str) -> bool {
 }
 
 /// Decides whether a lower-case word is obscene. The rustrict profanity filter also flags innocent words that contain
-/// an obscene one, such as "Hancock", so its match usually counts only if it covers the whole word, apart from an
-/// ending.
+/// an obscene one, such as "Hancock". So a match by that filter usually counts only if it covers the whole word, apart
+/// from a grammatical ending.
 fn judge(word: &str) -> bool {
     let threshold = Type::SEXUAL | Type::OFFENSIVE | (Type::PROFANE & Type::MODERATE_OR_HIGHER);
     let mut censor = Censor::from_str(word);

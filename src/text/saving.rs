@@ -52,8 +52,8 @@ fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
     let mut temporary =
         builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX).make_in(folder, |path| File::create_new(path))?;
-    // The lock tells other neartie processes not to clean up this temporary file. A failure is ignored, as some file
-    // systems have no locks.
+    // Lock the temporary file, so that other neartie processes don't delete it as a leftover from a crashed save. A
+    // failure is ignored, as some file systems have no locks.
     let _ = temporary.as_file().try_lock();
     if let Ok(old) = target.metadata() {
         // Keep the old file's permissions. A failure is ignored, as some file systems have no permissions.
@@ -97,8 +97,8 @@ fn sweep(folder: &Path) {
     }
 }
 
-/// Whether this temporary file was left behind, which is so if no process holds its lock. A file that is empty and
-/// under a minute old doesn't count, as its writer may be just about to lock it.
+/// Whether this temporary file was left behind by a save that never finished. That is so if no process holds the file's
+/// lock. A file that is empty and under a minute old doesn't count, as its writer may be just about to lock it.
 fn is_abandoned(path: &Path) -> io::Result<bool> {
     let file = path.symlink_metadata()?;
     let is_old = file.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60));
