@@ -53,8 +53,8 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
             assert_eq!(router.experts, expected.experts);
             assert_close(router.gap, expected.gap, 0.002);
         }
-        // Allow at least 12 tokens. A recorded reply with fewer tokens ended by itself, so this run must stop at the
-        // same place.
+        // Let the run write at least 12 tokens. If the reply that was recorded from transformers has fewer, the model
+        // ended it by itself, so this run must stop at the same place.
         let run = Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len().max(12));
         assert_eq!(Runs::new([run]).finish(&mut engine, &|_| ())?.runs[0].ids(), case.greedy_ids);
     }

@@ -88,7 +88,8 @@ pub fn load_gguf(bytes: &[u8]) -> Result<Arc<Model>> {
     load(&file.path().to_string_lossy(), Kernels::Exact)
 }
 
-/// Makes an engine that runs `model`. The engine uses one thread, because the tests run in parallel.
+/// Makes an `Engine`, through which a test asks for scores, with `model` loaded. It uses one thread, because the tests
+/// run in parallel.
 pub fn engine(model: &Arc<Model>) -> Engine {
     engine_with(model, Resources { threads: 1, ..Resources::default() }, Isa::from_env().unwrap())
 }

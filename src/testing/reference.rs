@@ -90,8 +90,9 @@ fn smollm2_matches_transformers() -> Result<()> {
     assert_matches(smollm2(), include_str!("../../tests/reference/smollm2.json"))
 }
 
-/// Checks the logits of three tiny generated models against those that transformers computed. With
-/// `NEARTIE_TINY=FOLDER`, the test also writes the models to that folder, for tests/reference/tiny/make.py to read.
+/// Checks the logits of three tiny models, which the test itself generates, against the logits that transformers
+/// computed for them. If the environment variable `NEARTIE_TINY` names a folder, the test also writes the models there,
+/// for the script tests/reference/tiny/make.py to read.
 #[test]
 fn generated_qwens_and_granite_match_transformers() -> Result<()> {
     #[derive(Deserialize)]
