@@ -34,7 +34,7 @@ impl App {
     /// Renders a frame into `buffer`, and returns the position of the text caret if there is one. Mouse events are
     /// matched against this frame until the next one is rendered.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        self.size = buffer.area.as_size();
+        self.set_size((buffer.area.width, buffer.area.height));
         let mut canvas = Canvas::new(buffer, theme, detail(self));
         frame(&mut canvas, self, true);
         self.targets = canvas.targets;
