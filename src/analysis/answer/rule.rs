@@ -94,12 +94,14 @@ pub fn last_number(reply: &str) -> Option<Range<usize>> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         let sign = format!(r"(?:\B[-−][{CURRENCIES}]?)?");
         let digits = r"(?:[0-9]+(?:,[0-9]+)*(?:\.[0-9]+)?|\B\.[0-9]+)";
-        // A fraction such as "1/2" or an exponent such as "1e3" is matched whole, so that its last digits aren't
+        // A fraction such as "1/2", or a power such as "1e3", "10^3" or "10³", is matched whole, so that a part of it isn't
         // mistaken for the answer.
-        let ending = "(?:/[0-9]+|[eE][-+]?[0-9]+)?";
+        let ending = r"(?:/[0-9]+|[eE][-+]?[0-9]+|\^[{(]?[-−+]?[0-9]+[})]?|⁻?[⁰¹²³⁴-⁹]+)?";
         Regex::new(&format!("{sign}{digits}{ending}")).expect("a test reads numbers with it")
     });
-    let found = NUMBER.find_iter(reply).last()?;
+    // The exponent of a unit, as in "18 m^2", is no answer.
+    let is_exponent = |start: usize| reply[..start].trim_end_matches(['{', '(']).ends_with('^');
+    let found = NUMBER.find_iter(reply).filter(|found| !is_exponent(found.start())).last()?;
     // If the matched number has several commas that aren't thousands separators, as in "1,2,3", it is really a list,
     // and only its last number is taken. A single comma is kept, as it may be a decimal comma.
     let is_list = found.as_str().matches(',').count() > 1 && value::number(&without_currency(found.as_str())).is_none();
