@@ -29,6 +29,15 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+/// Gemma 4 thinks if its prompt has this mark at the start of the system's turn.
+const THINKING_SWITCH: &str = "<|think|>";
+
+/// Whether the prompt `text` makes the model start its reply by thinking. Only the two ends of the text matter.
+pub fn starts_by_thinking(text: &str) -> bool {
+    let is_switched_on = text.split_once("<|turn>system\n").is_some_and(|(_, turn)| turn.starts_with(THINKING_SWITCH));
+    is_switched_on || THINKING_MARKS.iter().any(|(open, _)| text.trim_end().ends_with(open))
+}
+
 impl ReplyContent {
     /// Splits a model's raw reply into its thinking and the rest of its text. `before` is the end of the prompt, and is
     /// needed because the chat template may have written the marker that starts the thinking, such as `<think>`.

@@ -28,7 +28,7 @@ pub use extras::Extras;
 pub use files::TokenizerFiles;
 pub use gguf::{GgufTokens, TokenKind};
 pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
-pub use message::{ReplyContent, ToolCall};
+pub use message::{ReplyContent, ToolCall, starts_by_thinking};
 pub use ollama::{ChatWriter, GoTemplate, OllamaTemplate, Renderer, WAY_OUT as OLLAMA_WAY_OUT};
 pub use spelling::{Spelling, TOKENS_A_WORD};
 pub use tokenizer::{Prompt, Tokenizer, byte_alphabet, sentencepiece_bytes};

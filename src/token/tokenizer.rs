@@ -13,7 +13,7 @@ use super::splitter::Splitter;
 use super::template::{ChatTemplate, Rendered};
 use super::{
     Chat, ConfigFiles, GgufTokens, Learned, OllamaTemplate, TokenId, TokenizerFiles, Transcript, Vocabulary,
-    is_end_token,
+    is_end_token, starts_by_thinking,
 };
 use crate::limits;
 use crate::text::format::count;
@@ -44,6 +44,7 @@ pub struct Prompt {
 
 const EMPTY: &str = "The prompt is empty, so the model starts from its end-of-text token.";
 const FINAL_SPACE: &str = "The final space skews the prediction: most words bring their own space.";
+const THINKS_FIRST: &str = "The model thinks first, so its first tokens aren't its answer. --think off skips that.";
 const NO_BREAK_SPACE: &str = "The prompt has a no-break space, which looks like a space but is another token.";
 const COMBINING_ACCENT: &str = "The prompt has an accent stored apart from its letter, which can give other tokens.";
 const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
@@ -234,6 +235,7 @@ impl Tokenizer {
         let transcript = Transcript { chat: chat.clone(), turns: spans.iter().map(turn).collect(), length: ids.len() };
         let warning = match chat.reply_start() {
             Some(_) if text.ends_with(' ') => Some(FINAL_SPACE),
+            None if starts_by_thinking(&text) => Some(THINKS_FIRST),
             _ => lookalike_warning(chat.question()),
         };
         Ok(Prompt { ids, warning, transcript: Some(Arc::new(transcript)) })

@@ -38,3 +38,18 @@ fn each_family_has_layers_precisions_schemas_a_verdict_and_saved_work() {
         }
     }
 }
+
+#[test]
+fn a_model_that_thinks_first_says_so_and_gets_no_schema_inside_its_thinking() {
+    let sandbox = with_family("qwen3_5");
+    let template = "{{ messages[0].content }}<think>\n{% if enable_thinking is false %}\n</think>\n{% endif %}";
+    sandbox.write("model/chat_template.jinja", template);
+    sandbox.write("schema.json", json!({ "enum": ["yes", "no"] }).to_string());
+    sandbox.says(0, "next Hi --chat --model model", "The model thinks first");
+
+    let generate = "generate Hi --chat --model model -t 0 --schema schema.json";
+    let output = sandbox.command(generate).output().unwrap();
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("add --think off"));
+    let reply = sandbox.json(&format!("{generate} --think off"))["text"].take();
+    assert!(reply == "\"yes\"" || reply == "\"no\"", "{reply}");
+}

@@ -16,9 +16,10 @@ use self::walker::{Walker, cause};
 use super::{Context, Scores};
 use crate::limits;
 use crate::text::format::count;
-use crate::token::{TokenId, Vocabulary};
+use crate::token::{TokenId, Vocabulary, starts_by_thinking};
 
 pub const HAS_LEFT: &str = "the reply so far doesn't fit the schema, so no token can follow it";
+const THINKS_FIRST: &str = "a schema applies from a reply's first token, but this model thinks first; add --think off";
 const NONE_SHOWN: &str = "the schema allows none of the tokens that the server shows here";
 /// The regular expression for the white space that a local model may put between two elements of the JSON. It allows as
 /// much as llama.cpp does. Without a limit, a weak model can write spaces for ever.
@@ -70,6 +71,15 @@ fn without_opening(reply: &[u8]) -> &[u8] {
 
 fn as_ids(bytes: &[u8]) -> Vec<TokenId> {
     bytes.iter().map(|&byte| byte.into()).collect()
+}
+
+/// Whether the reply that `context` continues is due to start with the model's thinking, in which no schema applies.
+fn thinks_first(context: &Context) -> bool {
+    /// A template's marks for thinking lie within this many tokens of the prompt's start or end.
+    const NEAR: usize = 48;
+    let prompt = &context.ids[..context.ids.len().saturating_sub(context.reply_length)];
+    let ends = [&prompt[..prompt.len().min(NEAR)], &prompt[prompt.len().saturating_sub(NEAR)..]].concat();
+    context.reply_start.is_empty() && starts_by_thinking(&context.vocabulary.text(&ends))
 }
 
 impl Schema {
@@ -141,6 +151,9 @@ impl Schema {
             return Ok(known.allowed.clone());
         }
         let allowed = if own.is_whole() {
+            if thinks_first(context) {
+                return Err(THINKS_FIRST.into());
+            }
             self.restrict_whole(own, context.reply_start, &written, vocabulary)?
         } else {
             self.restrict_seen(own, &reply, vocabulary, None)?
