@@ -11,6 +11,7 @@ use crate::analysis::runs::Run;
 use crate::analysis::verdict::{Deciders, Rival};
 use crate::text::cells;
 use crate::text::format::{self, count, counted};
+use crate::view::audit::sentences::verb;
 use crate::view::grid::table;
 use crate::view::margin::quoted;
 
@@ -23,6 +24,8 @@ pub struct DeciderFields {
     /// reach the end of an answer.
     close_rivals: usize,
     unfinished_rivals: usize,
+    /// The number of close rivals that keep the answer, unless a further close race on their way is lost too.
+    indirect_rivals: usize,
 }
 
 #[derive(Serialize)]
@@ -48,6 +51,7 @@ impl DeciderFields {
             deciders: deciders.deciding().map(decider).collect(),
             close_rivals: deciders.rivals().count(),
             unfinished_rivals: deciders.rivals().filter(|rival| rival.ending == Ending::Unfinished).count(),
+            indirect_rivals: deciders.indirect(),
         }
     }
 
@@ -62,6 +66,10 @@ impl DeciderFields {
             0 => write!(text, "Of {close}, none ends in another answer.")?,
             1 => write!(text, "Of {close}, 1 ends in another answer.")?,
             many => write!(text, "Of {close}, {} end in another answer.", count(many))?,
+        }
+        if self.indirect_rivals > 0 {
+            let rivals = verb(self.indirect_rivals, "keeps", "keep");
+            write!(text, " {rivals} the answer only if no further close race is lost, which the verdict allows for.")?;
         }
         if self.unfinished_rivals > 0 {
             write!(text, " {} couldn't be followed to the end of an answer.", count(self.unfinished_rivals))?;

@@ -15,6 +15,7 @@ use crate::analysis::forecast::NoiseForecast;
 use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::runs::{Runs, Step};
 use crate::analysis::verdict::drift;
+use crate::kernels::Precision;
 use crate::text::format::{self, count, counted, percent};
 use crate::text::one_line;
 use crate::token::{ReplyContent, TokenId};
@@ -187,12 +188,14 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
         let step = format::setting(precision.step_near(logit));
         let beside = if precision.is_coarse_near(logit) { ", which is coarser than in most models" } else { "" };
         writeln!(text, "{BUSY_NOTE}")?;
-        writeln!(
-            text,
-            "This model's logits lie near {:.0} here, where {}'s step is {step}{beside}.",
-            logit,
-            precision.name()
-        )?;
+        // The other precisions leave the logits in f32, whose steps explain nothing.
+        if matches!(precision, Precision::F16 | Precision::Bf16) {
+            writeln!(
+                text,
+                "This model's logits lie near {logit:.0} here, where {}'s step is {step}{beside}.",
+                precision.name()
+            )?;
+        }
     }
     if let Some(noise) = &repeated.noise {
         let predicted = percent(noise.predicted_change);

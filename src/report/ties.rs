@@ -195,8 +195,15 @@ fn answer(request: &Request, found: &Ties) -> String {
     let skipped = if step > 12 { step - 6 } else { 0 };
     let other = request.vocabulary.text(&other[skipped..]);
     let other = quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
+    let race = match found.deciders() {
+        Some(_) if margin.change_probability != Some(0.0) => "The race that is likeliest to change its answer",
+        _ => "Its closest race",
+    };
+    let is_for_zero = !margin.includes_draw && request.setup.settings.sampling.temperature() > 0.0;
+    let scope =
+        if is_for_zero { "\nThis verdict is for T = 0. To include the draw, give a temperature with -t." } else { "" };
     format!(
-        "{reply}Its closest race is at token {}, where {} leads {} by {}. With the rival, the reply would be {other}.\n{}\n",
+        "{reply}{race} is at token {}, where {} leads {} by {}. With the rival, the reply would be {other}.\n{}{scope}\n",
         step + 1,
         spelling.mention(first),
         spelling.mention(second),

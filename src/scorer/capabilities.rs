@@ -91,7 +91,7 @@ const LOCAL: Capabilities = Capabilities {
     precisions: Precision::ALL,
     served_in: Precision::Bf16,
     check_arithmetic: |arithmetic| match arithmetic.precision {
-        Precision::Ggml => Err("ggml is how llama.cpp computes on a GGUF file; give --model one"),
+        Precision::Ggml => Err("ggml is how llama.cpp computes on a GGUF file, so --model must name such a file"),
         _ => Ok(()),
     },
 };

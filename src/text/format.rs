@@ -56,6 +56,9 @@ impl Odds {
                 let runs = 1.0 / chance;
                 let unit = if runs < 15.0 {
                     1.0
+                } else if (20.0..25.0).contains(&runs) && chance < 0.05 {
+                    // An answer flips from 1 run in 20 on, so a rarer change mustn't be rounded to that.
+                    return Self::About(1, 25);
                 } else if runs < 100.0 {
                     10.0
                 } else {
@@ -106,6 +109,8 @@ pub fn gap(gap: Option<f64>) -> String {
     match gap {
         None => "∞".into(),
         Some(0.0) => "0".into(),
+        // A token that was drawn can lie behind its rival.
+        Some(g) if g < 0.0 => format!("-{}", self::gap(Some(-g))),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
         // A gap just under 0.1 gets four decimals, as a very small gap does. With three decimals it would be rounded to
@@ -170,8 +175,9 @@ mod tests {
     #[test]
     fn a_chance_is_said_in_round_numbers() {
         let shown = [0.0, 0.001, 0.0042, 0.048, 0.11, 0.4, 0.5, 0.72, 0.99].map(one_in).join("; ");
-        assert_eq!(shown, "<1 in 1,000; 1 in 1,000; 1 in 200; 1 in 20; 1 in 9; 2 in 5; 1 in 2; 7 in 10; >9 in 10");
+        assert_eq!(shown, "<1 in 1,000; 1 in 1,000; 1 in 200; 1 in 25; 1 in 9; 2 in 5; 1 in 2; 7 in 10; >9 in 10");
         assert_eq!([0.05, 0.7].map(share_of_runs), ["about 1 run in 20", "about 7 runs in 10"]);
+        assert_eq!(gap(Some(-0.25)), "-0.25");
     }
 
     #[test]

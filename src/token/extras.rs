@@ -186,7 +186,7 @@ impl Extras {
                 let has_switch = THINKING_VARIABLES.into_iter().any(is_used);
                 ensure!(
                     has_switch || is_so_anyway,
-                    "the model's chat template has no switch for thinking; drop --think or “{name}”"
+                    "the model's chat template has no switch for thinking; drop --think, or a request's “{name}”"
                 );
             } else {
                 ensure!(is_used(name), "the model's chat template makes no use of the request's “{name}”");

@@ -133,7 +133,7 @@ pub fn blocks(diff: &Diff, spelling: &Spelling, most_rows: usize) -> Vec<Block> 
     let mut heading = "Where they part".to_owned();
     if partings.len() > most_rows {
         heading =
-            format!("The {most_rows} of {} partings that diverge most; the CSV has every place", count(partings.len()));
+            format!("The {most_rows} of {} partings that diverge most; --csv lists them all", count(partings.len()));
         partings.sort_by(|a, b| b.1.kl.total_cmp(&a.1.kl));
         partings.truncate(most_rows);
         partings.sort_by_key(|&(position, _)| position);

@@ -43,7 +43,7 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
     let sandbox = Sandbox::new();
     sandbox.says(1, "diff a --versus tiny", "gpt2 and tiny have different vocabularies");
     sandbox.says(1, "diff '' --model tiny --versus f16", "the text is empty");
-    sandbox.says(2, "diff a --versus ggml", "give --model one");
+    sandbox.says(2, "diff a --versus ggml", "--model must name such a file");
     sandbox.says(2, "diff a --versus f16 -t 0.5", "drop the sampling flags");
     sandbox.says(2, &Mock::of(Kind::Vllm).call("diff a --versus f16"), "a server shows only its best few");
     sandbox.write("long.txt", "a".repeat(100_001));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::detours::Detours;
 use super::draw_risk::DrawRisk;
 use super::margin::Margin;
 use super::repeats::Repeats;
@@ -98,11 +99,20 @@ impl MarginCheck {
     /// Returns the greedy run that continues the reply after this race's rival, or `None` if no such run was generated
     /// while the margin was computed.
     pub(super) fn path_after(&self, race: &TokenRace) -> Option<&Run> {
-        let detours = match &self.rounding {
+        self.detours()?.path_after(race)
+    }
+
+    /// Whether this race's rival was followed, and counts towards the verdict as one that may change the answer.
+    pub(super) fn counts(&self, race: &TokenRace) -> bool {
+        let changes = self.detours().and_then(|detours| detours.changes_by(race.position, race.second));
+        changes.is_some_and(|parts| parts != Parts::NONE)
+    }
+
+    fn detours(&self) -> Option<&Detours> {
+        match &self.rounding {
             RoundingCheck::Local(rescore) => rescore.detours(),
             RoundingCheck::Served(repeats) => repeats.detours(),
-        };
-        detours?.path_after(race)
+        }
     }
 
     fn rounding_job(&self) -> &dyn Job {

@@ -33,6 +33,8 @@ pub struct Deciders {
     races: Vec<TokenRace>,
     /// For each entry of `races`, the greedy run that continues the reply after that race's rival.
     paths: Runs,
+    /// The close races that count towards the verdict, because they may lead to another answer.
+    counted: Vec<TokenRace>,
 }
 
 impl Deciders {
@@ -63,7 +65,8 @@ impl Deciders {
             Run::new(start, Settings::of(greedy.settings.sampling.to_greedy()), Mode::Greedy, tokens_left)
         };
         let paths = Runs::new(races.iter().enumerate().map(path_of));
-        let mut deciders = Self { greedy: greedy.clone(), reading: reading.clone(), races, paths };
+        let counted = races.iter().copied().filter(|race| check.is_some_and(|check| check.counts(race))).collect();
+        let mut deciders = Self { greedy: greedy.clone(), reading: reading.clone(), races, paths, counted };
         deciders.end_settled_paths();
         deciders
     }
@@ -86,6 +89,13 @@ impl Deciders {
     pub fn deciding(&self) -> impl Iterator<Item = Rival<'_>> {
         let own = self.own_ending();
         self.rivals().filter(move |rival| rival.ending.differs_from(&own))
+    }
+
+    /// Counts the close rivals that lead to the same answer, but pass further close races on the way, which may change it.
+    pub fn indirect(&self) -> usize {
+        let own = self.own_ending();
+        let keeps_answer = |rival: &Rival| rival.ending != Ending::Unfinished && !rival.ending.differs_from(&own);
+        self.rivals().filter(|rival| keeps_answer(rival) && self.counted.contains(&rival.race)).count()
     }
 
     /// `path` is a run that continues the original reply from a rival token. Returns the whole reply that results,

@@ -145,6 +145,9 @@ impl Changes {
                 counted(compared, "prompt")
             ),
         };
+        if self.changed_replies() < self.changed.len() {
+            words += &format!(" The reply itself changed for {} of them.", count(self.changed_replies()));
+        }
         if self.worse + self.better > 0 {
             words += &format!(" {} got worse, and {} better.", count(self.worse), count(self.better));
         }
