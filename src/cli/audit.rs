@@ -1,5 +1,6 @@
 //! The `neartie audit` command, which finds the wrong and the fragile answers in a file of prompts.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -80,7 +81,9 @@ pub fn run(args: &args::Audit) -> Result<()> {
         .zip(pairing)
         .map(|(baseline, pairing)| Changes::new(&baseline, &pairing, &invocation.request(), &audit));
     let gate = Gate { fail_on: &args.fail_on, min_right: args.min_right, changes: changes.as_ref() };
-    let report = report::audit::report(&invocation.request(), &audit, changes.as_ref())?;
+    let window = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
+    let width = window.map(|(columns, _)| usize::from(columns));
+    let report = report::audit::report(&invocation.request(), &audit, changes.as_ref(), width)?;
     let view_state =
         ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
     // Errors from writing the JUnit and Markdown files are returned only later, so that one failed output doesn't

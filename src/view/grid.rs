@@ -2,6 +2,9 @@
 
 use crate::text::cells;
 
+/// What stands between two columns of a printed table.
+const GAP: &str = "  ";
+
 /// A table of strings. A heading that starts with `>` marks a column of numbers, which is aligned to the right.
 #[derive(Clone, Debug)]
 pub struct Grid {
@@ -27,6 +30,42 @@ impl Grid {
         let filled =
             |row: Vec<String>| row.into_iter().zip(&is_filled).filter(|(_, is)| **is).map(|(cell, _)| cell).collect();
         Self { headings: filled(self.headings), rows: self.rows.into_iter().map(filled).collect() }
+    }
+
+    /// Narrows the table until its printed text is at most `width` cells wide. It first removes the columns that are named
+    /// in `expendable`, in that order, and then shortens the cells of the widest column.
+    pub fn fitted(mut self, width: usize, expendable: &[&str]) -> Self {
+        /// No column is shortened to fewer cells than this.
+        const NARROWEST: usize = 11;
+        let excess = |widths: &[usize]| {
+            (widths.iter().sum::<usize>() + GAP.len() * widths.len().saturating_sub(1)).saturating_sub(width)
+        };
+        let mut widths = self.widths();
+        for name in expendable {
+            let column = self.columns().position(|(heading, _)| heading == *name);
+            if let Some(column) = column.filter(|_| excess(&widths) > 0) {
+                widths.remove(column);
+                self.headings.remove(column);
+                self.rows.iter_mut().for_each(|row| _ = row.remove(column));
+            }
+        }
+        for _ in 0..excess(&widths) {
+            if let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > NARROWEST) {
+                *widest -= 1;
+            }
+        }
+        for row in &mut self.rows {
+            row.iter_mut().zip(&widths).for_each(|(cell, &width)| *cell = cells::head(cell, width));
+        }
+        self
+    }
+
+    /// Returns the width of each column in terminal cells, including its heading.
+    fn widths(&self) -> Vec<usize> {
+        let width = |(column, (heading, _)): (usize, (&str, bool))| {
+            self.rows.iter().map(|row| cells::width(&row[column])).fold(cells::width(heading), usize::max)
+        };
+        self.columns().enumerate().map(width).collect()
     }
 
     pub fn map_cells(self, change: impl Fn(&str) -> String) -> Self {
@@ -73,7 +112,21 @@ pub fn table<'a>(headings: impl AsRef<[&'a str]>, rows: impl IntoIterator<Item =
             let align = if headings[column].starts_with('>') { cells::right } else { cells::left };
             align(&row[column], widths[column])
         };
-        columns.clone().map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+        columns.clone().map(pad).collect::<Vec<_>>().join(GAP).trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_loses_its_expendable_columns_before_any_cell_is_shortened() {
+        let row = ["0.25", "What a long prompt this is", "Yes"].map(String::from);
+        let fitted = |width| Grid::new([">gap", "prompt", "reply"], [row.clone()]).fitted(width, &["gap"]).text();
+        assert!(fitted(39).ends_with("0.25  What a long prompt this is  Yes\n"));
+        assert!(fitted(38).ends_with("\nWhat a long prompt this is  Yes\n"));
+        assert!(fitted(20).ends_with("\nWhat a long …  Yes\n"), "{}", fitted(20));
+    }
 }

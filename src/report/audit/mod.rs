@@ -82,7 +82,8 @@ struct Prompt<'a> {
     other_replies: &'a [OtherReply],
 }
 
-pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Result<Report> {
+/// Makes an audit's report. `width` is that of the terminal, if the printed text goes to one.
+pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>, width: Option<usize>) -> Result<Report> {
     let set = audit.set();
     let summary = score(audit, None);
     let body = Body {
@@ -107,7 +108,7 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "request": Some(&set.frame.extras).filter(|extras| !extras.is_empty()),
         "date": set.frame.date.filter(|_| is_chat),
     });
-    let text = listing::text(audit) + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
+    let text = listing::text(audit, width) + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
     request.report_on_rows(&kinds_of_sampling(request, audit), settings, &body, csv(audit), &text)
 }
 

@@ -238,7 +238,7 @@ impl Screen for AuditScreen {
         let audit = self.finished(workspace)?;
         let mut request = Request { prompt: Prefix { source: request.prompt.source, ..Prefix::default() }, ..request };
         request.setup.settings.sampling = audit.plan.sampling.clone();
-        Some(report::audit::report(&request, audit, None))
+        Some(report::audit::report(&request, audit, None, None))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {

@@ -24,9 +24,23 @@ const WIDEST_CONFUSION: usize = 8;
 const CELLS: usize = 32;
 const MOST_UNCHECKED: usize = 20;
 
-pub fn text(audit: &Audit) -> String {
+/// The columns that a narrow terminal does without, from the first to go.
+const EXPENDABLE: [&str; 6] = [LABEL_CHANCES, "wobble", "closest race", "gap", "in a repeat", "seen"];
+const LABEL_CHANCES: &str = "each label's chance";
+
+/// Returns the audit as printed text. `width` is that of the terminal, if the text goes to one.
+pub fn text(audit: &Audit, width: Option<usize>) -> String {
     let mut blocks = conclusions(audit);
-    blocks.extend(audit.findings().next().map(|_| Block::Table(findings(audit))));
+    if audit.findings().next().is_some() {
+        let whole = findings(audit);
+        let all_columns = whole.columns().count();
+        let shown = whole.fitted(width.unwrap_or(usize::MAX), &EXPENDABLE);
+        let lacks_columns = shown.columns().count() < all_columns;
+        blocks.push(Block::Table(shown));
+        if lacks_columns {
+            blocks.push(Block::Words("A wider window, or --csv, shows more columns.".into()));
+        }
+    }
     blocks.extend(unchecked(audit).take(MOST_UNCHECKED).map(Block::Words));
     if let more @ 1.. = audit.unchecked().len().saturating_sub(MOST_UNCHECKED) {
         blocks.push(Block::Words(format!("And {} more; --json and --csv list them all.", count(more))));
@@ -217,7 +231,7 @@ fn findings(audit: &Audit) -> Grid {
         "answer",
         "reply",
         "in a repeat",
-        "",
+        LABEL_CHANCES,
     ];
     Grid::new(headings, audit.worst_first().into_iter().map(row)).filled()
 }
