@@ -175,6 +175,9 @@ impl Places<'_> {
             |&index: &usize| Some(index) != self.expected && self.in_templates.iter().all(|&(_, used)| used != index);
         let free = |names: &[&str]| -> Vec<usize> { headings.matching(names).into_iter().filter(is_free).collect() };
         let name = |index: usize| headings.0[index].trim();
+        let is_other =
+            |index: usize| !name(index).is_empty() && !is_same_name(name(index), ID) && !is_system(name(index));
+        let others: Vec<usize> = (0..headings.0.len()).filter(is_free).filter(|&index| is_other(index)).collect();
         let text = match (&free(&[INSTRUCTION])[..], &free(&PROMPT_NAMES)[..], &free(&COMPANIONS)[..]) {
             (&[only], [], []) | ([], &[only], []) => vec![only],
             (&[first], &[second], []) | (&[first], [], &[second]) => vec![first, second],
@@ -183,6 +186,8 @@ impl Places<'_> {
                 name(prompt),
                 name(companion)
             ),
+            // Beside the column of expected answers, only one is left that could hold the prompts.
+            ([], [], []) if self.expected.is_some() && others.len() == 1 => others,
             _ => bail!("which column holds the prompts? Name one with --column: {}", headings.listed()),
         };
         let system = free(&SYSTEM_NAMES).first().copied();

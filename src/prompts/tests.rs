@@ -142,6 +142,8 @@ fn a_bad_row_is_named_by_its_line_and_the_rest_are_read() -> Result<()> {
 #[test]
 fn an_ambiguous_file_lists_its_columns() -> Result<()> {
     assert_says(read("a.csv", "id;review;stars\n1;Good, I think, yes, sure;5\n"), "--column: “id”, “review”, “stars”");
+    assert_eq!(prompts(&read_as("a.csv", "id,review,stars\n1,Good,5\n", &expecting("stars"))?), ["Good"]);
+    assert_says(read_as("a.csv", "title,review,stars\nOh,Good,5\n", &expecting("stars")), "which column");
     assert_says(read("a.csv", "prompt,text\na,b\n"), "--column: “prompt”, “text”");
     assert_says(read("a.jsonl", "{\"a\": \"x\", \"b\": \"y\"}"), "line 1: which column");
     assert_says(read("a.csv", "context,question\na,b\n"), "--template '{context} {question}'");
