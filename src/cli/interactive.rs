@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::args::{self, Explore, Open, ScreenArgs};
 use super::invocation::{check_arithmetic, isa};
 use super::save::SaveTarget;
-use super::{Usage, export, say};
+use super::{Usage, export, print, say};
 use crate::exploration::{Exploration, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{DEFAULT_MESSAGE, Input, ScorerId, Source};
@@ -17,6 +17,7 @@ use crate::session::workspace::document::{OpenFile, Pending};
 use crate::text::saving::FileVersion;
 use crate::token::{ChatMessage, USER};
 use crate::tui::{self, App, LastState, Preferences};
+use crate::view::grid::table;
 
 pub fn explore(args: &Explore) -> Result<()> {
     let (session, target) = start(args)?;
@@ -78,6 +79,10 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     if let Some((lesson, output)) = lesson.clone().zip(args.output.as_ref()) {
         return export::lesson(lesson, setup, output, args);
+    }
+    if lesson.is_none() && !std::io::stdout().is_terminal() {
+        let row = |(name, lesson): (&str, Lesson)| [name.to_owned(), lesson.title, lesson.summary];
+        return print(table(["name", "title", "summary"], Lesson::names().zip(Lesson::built_in()).map(row)).as_bytes());
     }
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.session.start_lesson(lesson),

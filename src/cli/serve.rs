@@ -37,7 +37,8 @@ pub fn run(args: &Serve) -> Result<()> {
     interactive::show_and_save(session, &args.explore.screen, target, |app| {
         app.open_room(entrance);
         if let Some(lesson) = lesson {
-            app.session.start_lesson(lesson);
+            // A class starts at the beginning, however far the teacher got in a rehearsal.
+            app.session.start_lesson_afresh(lesson);
         }
     })
 }

@@ -159,6 +159,11 @@ impl Lesson {
         BUILT_IN.iter().map(|(_, text)| Self::parse(text).expect("a test reads every built-in lesson")).collect()
     }
 
+    /// Returns the names of the built-in lessons, in the order of `built_in`.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
     /// Reads a built-in lesson by its name, or else a lesson's file.
     pub fn find(name: &Path) -> Result<Self> {
         if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| Path::new(built_in) == name) {

@@ -160,6 +160,12 @@ impl Session {
         self.lesson_steps = steps;
     }
 
+    /// Starts a lesson at its first step, even if the user has left it at a later one.
+    pub fn start_lesson_afresh(&mut self, lesson: Lesson) {
+        self.lesson_steps.remove(&lesson.title);
+        self.start_lesson(lesson);
+    }
+
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
         let step = self.lesson_steps.get(&lesson.title).copied().unwrap_or(0);

@@ -108,9 +108,16 @@ fn the_guide_to_teaching_can_be_followed() {
 #[test]
 fn the_guides_rehearsal_of_the_room_can_be_followed() {
     let sandbox = Sandbox::first_start();
+    // The teacher has rehearsed the lesson before, and left it halfway.
+    let mut rehearsal = sandbox.pty("lesson basics");
+    assert_eq!(
+        rehearsal.wait_for("1-3 pick").send("2").wait_for("✓ Three").send("\r").wait_for("2 of").send("q").finish(),
+        0
+    );
+    assert!(sandbox.ok("lesson").lines().any(|line| line.starts_with("bias ")));
     let mut teacher = start(&sandbox, "docs/teach.md", "serve --lesson basics --seed 6");
     let address = room::address_on(&mut teacher);
-    teacher.send("\r").wait_for("0 votes");
+    teacher.send("\r").wait_for("1 of").wait_for("0 votes");
     let question = room::open_poll(&address);
     room::ok(&address, "answer", "phone-01", json!({ "poll": question["id"], "choice": 1 }));
     teacher.wait_for("1 vote").send("V").wait_for("The room's 1 vote").send("\x1b[C").wait_for("✓ right");

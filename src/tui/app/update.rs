@@ -55,8 +55,8 @@ impl App {
         self.effects.extend(self.session.reconcile().into_iter().map(Effect::Work));
         self.keep_in_step();
         // The prompt editor opens by itself if the model can't read the prompt. Close any dialog, so that the editor
-        // gets the keys.
-        if self.session.workspace.draft.is_some() {
+        // gets the keys. The room's address stays, since a lesson may open the editor before the class has joined.
+        if self.session.workspace.draft.is_some() && !matches!(self.dialog, Some(Dialog::Invitation)) {
             self.dialog = None;
         }
         std::mem::take(&mut self.effects)
