@@ -142,7 +142,7 @@ export class Worksheet {
   verdict(index) {
     const right = this.steps[index].answer;
     if (right === null) return "";
-    return this.answer(index)?.pick === right ? "Right." : `The answer is ${all(this.sections[index], ".choice")[right].textContent}.`;
+    return this.answer(index)?.pick === right ? "Right." : `The answer is “${all(this.sections[index], ".choice")[right].textContent}”.`;
   }
 
   show() {

@@ -114,10 +114,10 @@ test("answers survive a reload and can be copied, and what a teacher wrote stays
   await page.getByRole("button", { name: hostile }).click();
   assert.deepEqual([await page.textContent(".wrong"), await page.textContent(".right")], [hostile, "No"]);
   await page.reload();
-  assert.equal(await page.textContent(".verdict"), "The answer is No.");
+  assert.equal(await page.textContent(".verdict"), "The answer is “No”.");
   await page.getByRole("button", { name: "Copy my answers" }).click();
   await page.getByText("Copied.").waitFor();
-  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), `${hostile}\n\n1. ${hostile}\nMy answer: ${hostile}. The answer is No.\n\nScore: 0 of 1.`);
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), `${hostile}\n\n1. ${hostile}\nMy answer: ${hostile}. The answer is “No”.\n\nScore: 0 of 1.`);
   assert.deepEqual([await page.title(), await page.textContent(".prompt"), await page.locator("img, b").count()], [hostile, hostile, 0]);
   page.once("dialog", (dialog) => dialog.dismiss());
   await page.getByRole("button", { name: "Start again" }).click();
@@ -165,5 +165,5 @@ test("without its script, a lesson reads as a document, with the notice on top",
   const step = page.locator("section.part").nth(3);
   assert.match(await step.innerText(), /For breakfast I had a cup of[^]*␣coffee\s+\d+\.\d%/);
   await step.getByText("Show the answer").tap();
-  assert.match(await step.locator(".then").innerText(), /^The answer is About 25 times\. It won \d+ of 100/);
+  assert.match(await step.locator(".then").innerText(), /^The answer is “About 25 times”\. It won \d+ of 100/);
 });
