@@ -18,19 +18,21 @@ import tempfile
 import termios
 import time
 import urllib.request
+from collections.abc import Iterator
+from typing import Any
 
 PATIENCE_SECONDS = 120
 PROMPT = "I sat on the"
 BEST_TOKEN = "couch"
 
 
-def check(holds, complaint):
+def check(holds: bool, complaint: str) -> None:
     if not holds:
         sys.exit(f"failed: {complaint}")
 
 
 @contextlib.contextmanager
-def running(command, **options):
+def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Starts a program, and ends it however the check turns out."""
     with subprocess.Popen(command, **options) as process:
         try:
@@ -39,7 +41,7 @@ def running(command, **options):
             process.kill()
 
 
-def read_until(descriptor, wanted):
+def read_until(descriptor: int, wanted: bytes) -> bytes:
     """Returns all that was read up to the arrival of the wanted bytes."""
     seen = b""
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -49,15 +51,15 @@ def read_until(descriptor, wanted):
             chunk = os.read(descriptor, 65536) if ready else b""
         except OSError:  # Linux reports a closed terminal in this way.
             chunk = b""
-        check(chunk, f"the program never wrote {wanted!r}; its last output was {seen[-500:]!r}")
+        check(len(chunk) > 0, f"the program never wrote {wanted!r}; its last output was {seen[-500:]!r}")
         seen += chunk
     return seen
 
 
-def start_the_explorer(program):
+def start_the_explorer(program: str) -> None:
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
-    terminal = dict(stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
+    terminal = {"stdin": theirs, "stdout": theirs, "stderr": theirs, "start_new_session": True}
     with running([program, PROMPT, "--theme", "dark"], **terminal) as process:
         os.close(theirs)
         read_until(ours, BEST_TOKEN.encode())
@@ -68,17 +70,18 @@ def start_the_explorer(program):
     os.close(ours)
 
 
-def write_a_page(program):
+def write_a_page(program: str) -> None:
     subprocess.run([program, "lesson", "temperature", "-o", "page.html"], check=True)
     with open("page.html", encoding="utf-8") as file:
         page = file.read()
     check("<script" in page and "<style" in page, "the page lacks its script or its style")
 
 
-def serve_the_room(program):
+def serve_the_room(program: str) -> None:
     # The room is on this machine, so no proxy should be asked.
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with running([program, "serve"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
         address = read_until(process.stdout.fileno(), b"\n").decode().splitlines()[0]
         with browser.open(address, timeout=PATIENCE_SECONDS) as answer:
             check(b"<script" in answer.read(), "the room's address gives no page")
@@ -89,7 +92,7 @@ def serve_the_room(program):
         check(best.strip() == BEST_TOKEN, f"the room's best token is {best!r}")
 
 
-def main():
+def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     program = os.path.abspath(sys.argv[1])
