@@ -162,9 +162,12 @@ const THINKING_TEMPLATE: &str = "{% for m in messages %}<|im_start|>{{ m.role }}
     {% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% if enable_thinking is false %}\n</think>\n\n{% endif %}{% endif %}";
 
 pub fn post(port: &str, path: &str, request: &str) -> Value {
-    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
     let post = agent.post(format!("http://127.0.0.1:{port}{path}")).content_type("application/json");
-    serde_json::from_str(&post.send(request).unwrap().body_mut().read_to_string().unwrap()).unwrap()
+    let mut answer = post.send(request).unwrap();
+    let body = answer.body_mut().read_to_string().unwrap();
+    assert!(answer.status().is_success(), "{path} answered {} to {request}: {body}", answer.status());
+    serde_json::from_str(&body).unwrap()
 }
 
 /// The message that the server gives to this request when it is posted there directly.

@@ -102,13 +102,16 @@ fn the_families_real_chat_templates_give_the_prompts_that_llama_cpp_does() {
     }
 }
 
-/// Has a real Ollama convert a family's checkpoint into the model `tiny`. Gives the sandbox, the server and its port.
-fn made_by_ollama(family: &str, modelfile_lines: &str) -> (Sandbox, Running, String) {
-    let mut sandbox = with_family(family);
-    // Ollama reads the size of Gemma 4's larger heads only under this older name.
+fn edit_config(sandbox: &Sandbox, edit: impl FnOnce(&mut Value)) {
     let mut config: Value = serde_json::from_str(&sandbox.read("model/config.json")).unwrap();
-    config["text_config"]["global_head_dim"] = json!(32);
+    edit(&mut config);
     sandbox.write("model/config.json", config.to_string());
+}
+
+/// Has a real Ollama convert the sandbox's checkpoint into the model `tiny`. Gives the server and its port.
+fn make_with_ollama(sandbox: &mut Sandbox, family: &str, modelfile_lines: &str) -> (Running, String) {
+    // Ollama reads the size of Gemma 4's larger heads only under this older name.
+    edit_config(sandbox, |config| config["text_config"]["global_head_dim"] = json!(32));
     let tokens = json!({ "bos_token": "<bos>", "eos_token": "<eos>", "add_bos_token": family == "gemma4" });
     sandbox.write("model/tokenizer_config.json", tokens.to_string());
     sandbox.write("Modelfile", format!("FROM ./model\n{modelfile_lines}"));
@@ -122,7 +125,7 @@ fn made_by_ollama(family: &str, modelfile_lines: &str) -> (Sandbox, Running, Str
     };
     let server = Running::start(&mut ollama(&["serve"]));
     until_it_succeeds(&mut ollama(&["create", "tiny"]));
-    (sandbox, server, port)
+    (server, port)
 }
 
 #[test]
@@ -138,7 +141,13 @@ fn ollamas_built_in_renderers_write_the_prompts_that_neartie_does() {
         [("gemma4", "gemma4", "<|channel>thought\nHm<channel|>"), ("qwen3_5", "qwen3.5", "<think>Hm</think>")];
     for (family, renderer, thinking) in families {
         let modelfile = format!("RENDERER {renderer}\nPARSER {renderer}\nSYSTEM Be brief.\n");
-        let (sandbox, _server, port) = made_by_ollama(family, &modelfile);
+        let mut sandbox = with_family(family);
+        if family == "qwen3_5" {
+            // Ollama loads a model before it renders a prompt, and reserves room for the largest picture. The generated
+            // vision tower has such small patches that this picture would be 131,000 tokens, and Ollama would crash.
+            edit_config(&sandbox, |config| config.as_object_mut().unwrap().retain(|name, _| name != "vision_config"));
+        }
+        let (_server, port) = make_with_ollama(&mut sandbox, family, &modelfile);
         for (chat, think) in chats.iter().flat_map(|chat| [None, Some(false), Some(true)].map(|think| (chat, think))) {
             let message =
                 |(role, text): &(&str, &str)| json!({ "role": role, "content": text.replace("THINKING ", thinking) });
@@ -165,7 +174,8 @@ fn ollamas_built_in_renderers_write_the_prompts_that_neartie_does() {
 #[ignore = "needs ollama"]
 fn what_ollama_makes_of_a_checkpoint_gives_the_checkpoints_chart() {
     for family in ["gemma4", "qwen3_5"] {
-        let (sandbox, _server, _) = made_by_ollama(family, "");
+        let mut sandbox = with_family(family);
+        let _server = make_with_ollama(&mut sandbox, family, "");
         let [made, original] =
             ["ollama:tiny", "model"].map(|model| sandbox.json(&format!("next '{TEXT}' --model {model}")));
         assert_eq!(made["prompt_ids"], original["prompt_ids"], "{family}");
