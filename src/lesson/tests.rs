@@ -133,6 +133,11 @@ fn lessons_with_the_fields_added_since_open_whole() -> Result<()> {
     let asking = Lesson::parse(include_str!("../../tests/fixtures/lesson-questions.toml"))?;
     assert_eq!((asking.steps[0].answer(), asking.steps[2].goal.as_ref().unwrap().beams), (Some(1), Some(Some(4))));
     assert_eq!((asking.recap.len(), asking.next().unwrap().1), (3, "Near-ties".into()));
+    let own_words = Lesson::parse(include_str!("../../tests/fixtures/lesson-own-words.toml"))?;
+    let (table, typing) = (&own_words.steps[0], &own_words.steps[1]);
+    assert!(table.write && table.set.words.is_some() && table.set.each.is_some());
+    assert!(typing.own_text && typing.set.steps == Some(true));
+    assert_eq!(typing.on_page.as_deref(), Some("Pick a word that you like."));
     Ok(())
 }
 

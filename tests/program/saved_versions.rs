@@ -17,6 +17,27 @@ fn an_exploration_of_version_5_keeps_its_schema_and_its_path() {
 }
 
 #[test]
+fn an_exploration_of_version_5_keeps_the_rooms_guesses() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work.json", include_str!("../fixtures/exploration-v5-room.json"));
+    sandbox.ok("export work.json -o data.json");
+    let exported: Value = serde_json::from_str(&sandbox.read("data.json")).unwrap();
+    let guesses = json!([{ "text": "moon", "count": 3 }, { "text": "sofa", "count": 1 }]);
+    assert_holds(&exported, &json!({ "guesses": guesses, "held_back": 1 }), "");
+}
+
+#[test]
+fn an_exploration_of_version_5_keeps_its_table_of_watched_words() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work.json", include_str!("../fixtures/exploration-v5-watched.json"));
+    sandbox.ok("export work.json -o slide.svg");
+    let slide = sandbox.read("slide.svg");
+    for shown in ["nurse", "engineer", "she", "14.9%"] {
+        assert!(slide.contains(shown), "{shown} is not on the slide");
+    }
+}
+
+#[test]
 fn an_audit_of_version_3_is_a_baseline_by_its_ids_and_fields() {
     let sandbox = Sandbox::new();
     sandbox.write("then.json", include_str!("../fixtures/audit-v3.json"));
