@@ -186,6 +186,7 @@ fn a_servers_verdict_is_saved_from_the_command_and_from_the_screen() {
         printed["margin"]
     );
     sandbox.pty("open ties.json").wait_for("The greedy text holds");
-    sandbox.pty("open screen.json").wait_for("not connected").send(":margin\r").wait_for("The greedy text holds");
+    let mut opened = sandbox.pty("open screen.json");
+    opened.wait_for("not connected").wait_for("␣red").send(":margin\r").wait_for("The greedy text holds");
     assert_eq!(mock.seen().len(), requests);
 }

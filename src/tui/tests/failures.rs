@@ -102,3 +102,12 @@ fn a_panic_in_background_work_becomes_a_message_and_the_next_task_runs() {
     assert!(ui.keys("\n").app.session.workspace.tasks.any_failure().is_none());
     ui.shows("greedy");
 }
+
+#[test]
+fn asking_for_the_margin_before_a_file_has_opened_says_so() {
+    let file = couch().app.session.own_exploration().unwrap();
+    let setup = Setup::for_screen();
+    let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
+    let app = App::new(Session::new(setup, Pending::File(Box::new(file), None)));
+    Headless::new(app, engine, Vec::new()).keys(":margin\n").shows("the file hasn't opened yet");
+}

@@ -19,6 +19,7 @@ use crate::scorer::Prefix;
 use crate::session::action::Action;
 use crate::session::tasks::protocol::Priority;
 use crate::session::tasks::slots::{Status, TaskSlot};
+use crate::session::workspace::document::Pending;
 use crate::session::workspace::models::ModelStatus;
 use crate::session::workspace::moves::Move;
 use crate::session::workspace::scoring::{self, CHART};
@@ -67,6 +68,9 @@ impl Explore {
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
         match greedy::check_verdict(workspace) {
+            Ok(()) if matches!(workspace.document.pending(), Some(Pending::File(..))) => {
+                workspace.complain("the file hasn't opened yet");
+            }
             Ok(()) if workspace.is_cut_off(workspace.model()) => match greedy::saved_verdict_in_words(workspace) {
                 Some(words) => workspace.inform(words),
                 None => workspace.complain("the margin needs a server; “connect” in the : menu names one"),
