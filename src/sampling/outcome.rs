@@ -101,11 +101,16 @@ impl Outcome {
         if keeps_unseen {
             return None;
         }
-        if left.len() == scores.possible() {
-            return Some(scores.raw_probability_left());
-        }
+        // Stages that leave the same number of tokens leave the same tokens, so their share is summed only once.
         let cut = self.after.iter().position(|(_, earlier)| earlier.len() == left.len()).unwrap_or(0);
-        Some(*self.raw_masses[cut].get_or_init(|| scores.raw_probability_of(left.ids()).min(1.0)))
+        let share = self.raw_masses[cut].get_or_init(|| {
+            if left.len() == scores.possible() {
+                scores.raw_probability_left()
+            } else {
+                scores.raw_probability_of(left.ids()).min(1.0)
+            }
+        });
+        Some(*share)
     }
 
     pub fn left_by(&self, stage: Stage) -> &Candidates {
