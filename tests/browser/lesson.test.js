@@ -56,6 +56,20 @@ for (const lesson of LESSONS) {
   });
 }
 
+test("the question below an audit stays where it is when the reader scrolls to it", async () => {
+  const { page } = await open(browser, "fragile.html", PHONE);
+  const sections = await page.locator("section.part").all();
+  for (const section of sections.slice(0, 2)) await doStep(section);
+  const [before, after] = await sections[2].evaluate(async (section) => {
+    const top = section.offsetTop;
+    section.scrollIntoView({ block: "center" });
+    for (let frame = 0; frame < 5; frame++) await new Promise(requestAnimationFrame);
+    return [top, section.offsetTop];
+  });
+  assert.equal(after, before);
+  await page.context().close();
+});
+
 test("the lesson goes on from the reader's own word, also after a reload", async () => {
   const { page } = await open(browser, "basics.html", PHONE);
   const sections = await page.locator("section.part").all();
