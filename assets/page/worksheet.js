@@ -8,7 +8,7 @@ import { percent } from "./numbers.js";
 
 /**
  * @typedef {object} Task What a step asks the reader to do on its chart.
-  * @property {Stages} stages Where all the sliders stand once it is done.
+ * @property {Stages} stages Where all the sliders stand once it is done.
  * @property {string[]} moved The sliders that the reader is asked to move.
  * @property {?number} length How many tokens the path must have.
  * @property {boolean} deal
@@ -238,7 +238,7 @@ function doTask({ stages, length, deal }, chart) {
   chart.inTurn(async () => {
     chart.sliders.set(stages);
     chart.scores.follow();
-        if (length !== null && !chart.place.ladder) {
+    if (length !== null && !chart.place.ladder) {
       // The first run of draws from the step's own text and settings is always recorded.
       chart.reset();
       chart.sliders.set(stages);
